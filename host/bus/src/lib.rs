@@ -1,0 +1,1 @@
+//! The MIL-STD-1553B bus as part of a flatsat bench.

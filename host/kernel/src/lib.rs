@@ -1,0 +1,1 @@
+//! flatsat's simulation kernel: models, fields and the run loop.

@@ -1,0 +1,1 @@
+//! flatsat's built-in models.

@@ -1,0 +1,1 @@
+//! flatsat's recordings: IRIG 106 Chapter 10 and CSV.

@@ -1,0 +1,1 @@
+//! simNetwork: flatsat's models on other machines, over gRPC.

@@ -1,0 +1,1 @@
+//! flatsat's gRPC interfaces.
