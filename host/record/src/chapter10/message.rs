@@ -1,0 +1,94 @@
+//! MIL-STD-1553 messages as a packet holds them.
+
+use flatsat_core::mil1553::Record;
+use flatsat_core::time::Time;
+
+use super::clock::{Clock, NANOS_PER_TICK, StampFormat};
+use super::packet::field;
+
+/// Time stamp, block status, gaps and length.
+pub(super) const MESSAGE_HEADER_BYTES: usize = 14;
+
+/// What a packet's messages have in common.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Context {
+    pub channel: u16,
+    pub clock: Option<Clock>,
+    /// The packet's time, and the stamp that stands for it.
+    pub time: i64,
+    pub stamp: u64,
+    pub format: StampFormat,
+}
+
+/// One message, exactly as recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Message<'a> {
+    pub channel: u16,
+    /// Ticks of 100 ns since the recording's start.
+    pub time: i64,
+    /// What the latest time packet before it said.
+    pub clock: Option<Clock>,
+    /// The raw time stamp.
+    pub stamp: u64,
+    pub block_status: u16,
+    pub gap_word: u16,
+    /// Command, status and data words in bus order, little-endian.
+    pub words: &'a [[u8; 2]],
+}
+
+impl Message<'_> {
+    /// The message as the bus model knows it, its words copied to `storage`.
+    ///
+    /// A record cannot start before zero, so take the time of such a message from [`time`](Self::time).
+    #[inline]
+    pub fn record<'s>(&self, storage: &'s mut Vec<u16>) -> Record<'s> {
+        storage.clear();
+        storage.extend(self.words.iter().map(|&word| u16::from_le_bytes(word)));
+        Record { words: storage, ..self.record_without_words() }
+    }
+
+    /// [`record`](Self::record) for those who need only the time, bus, flags and gaps.
+    #[inline]
+    pub fn record_without_words(&self) -> Record<'static> {
+        let start = Time::from_nanos(NANOS_PER_TICK) * self.time.max(0) as u64;
+        Record::from_block_status(start, self.block_status, self.gap_word, &[])
+    }
+}
+
+/// The messages of one packet.
+#[derive(Clone, Debug)]
+pub struct Messages<'a> {
+    pub(super) context: Context,
+    pub(super) bytes: &'a [u8],
+}
+
+impl<'a> Messages<'a> {
+    /// The next message's header and words, if it is whole.
+    #[inline]
+    pub(super) fn split_off_first(&mut self) -> Option<(&'a [u8; MESSAGE_HEADER_BYTES], &'a [[u8; 2]])> {
+        let (header, rest) = self.bytes.split_first_chunk()?;
+        let (words, rest) = rest.split_at_checked(u16::from_le_bytes(field(header, 12)).into())?;
+        let (words, []) = words.as_chunks() else { return None };
+        self.bytes = rest;
+        Some((header, words))
+    }
+}
+
+impl<'a> Iterator for Messages<'a> {
+    type Item = Message<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Message<'a>> {
+        let (header, words) = self.split_off_first()?;
+        let stamp = u64::from_le_bytes(field(header, 0));
+        Some(Message {
+            channel: self.context.channel,
+            time: self.context.time + self.context.format.difference(stamp, self.context.stamp),
+            clock: self.context.clock,
+            stamp,
+            block_status: u16::from_le_bytes(field(header, 8)),
+            gap_word: u16::from_le_bytes(field(header, 10)),
+            words,
+        })
+    }
+}

@@ -1,0 +1,130 @@
+//! Merges the channels of a recording by time.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::io::Read;
+
+use super::clock::TICKS_PER_SECOND;
+use super::damage::ReadError;
+use super::message::{Context, Message, Messages};
+use super::reader::Reader;
+
+/// How far a packet may lag behind those before it and still be sorted in.
+const HORIZON: i64 = 2 * TICKS_PER_SECOND as i64;
+/// Past either limit, the earliest message goes out without waiting for the horizon.
+const MAX_HELD_BYTES: usize = 24 * 1024 * 1024;
+const MAX_HELD_PACKETS: usize = 32 * 1024;
+
+/// A packet with messages still to give.
+struct Held {
+    context: Context,
+    bytes: Vec<u8>,
+    used: usize,
+}
+
+/// When the first of these messages is due. The limit keeps a damaged stamp from holding up the others.
+fn due(mut messages: Messages<'_>) -> Option<i64> {
+    let latest = messages.context.time + HORIZON;
+    messages.next().map(|message| message.time.min(latest))
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    /// Counts the jumps back beyond the horizon, as where two recordings were joined.
+    stretch: u64,
+    time: i64,
+    offset: u64,
+    slot: usize,
+}
+
+/// Gives messages in time order across channels, and those of one packet always in their own order.
+pub struct InTimeOrder<R> {
+    reader: Reader<R>,
+    slots: Vec<Held>,
+    free_slots: Vec<usize>,
+    /// The slot of the message last given, if that was its last.
+    spent_slot: Option<usize>,
+    turns: BinaryHeap<Reverse<Turn>>,
+    held_bytes: usize,
+    stretch: u64,
+    newest: i64,
+    at_end: bool,
+    /// Reported once the messages read before it have been given.
+    failure: Option<ReadError>,
+}
+
+impl<R: Read> InTimeOrder<R> {
+    pub fn new(reader: Reader<R>) -> Self {
+        Self {
+            reader,
+            slots: Vec::new(),
+            free_slots: Vec::new(),
+            spent_slot: None,
+            turns: BinaryHeap::new(),
+            held_bytes: 0,
+            stretch: 0,
+            newest: 0,
+            at_end: false,
+            failure: None,
+        }
+    }
+
+    /// The reader underneath, which is ahead of the messages given.
+    pub fn reader(&self) -> &Reader<R> {
+        &self.reader
+    }
+
+    pub fn next_message(&mut self) -> Result<Option<Message<'_>>, ReadError> {
+        if let Some(slot) = self.spent_slot.take() {
+            self.held_bytes -= std::mem::take(&mut self.slots[slot].bytes).len();
+            self.free_slots.push(slot);
+        }
+        while !self.at_end && !self.first_is_settled() {
+            self.read_packet();
+        }
+        let Some(mut first) = self.turns.peek_mut() else { return self.failure.take().map_or(Ok(None), Err) };
+        let slot = first.0.slot;
+        let Held { context, bytes, used } = &mut self.slots[slot];
+        let mut messages = Messages { context: *context, bytes: &bytes[*used..] };
+        let message = messages.next();
+        *used = bytes.len() - messages.bytes.len();
+        match due(messages) {
+            Some(time) => first.0.time = time,
+            None => self.spent_slot = Some(PeekMut::pop(first).0.slot),
+        }
+        Ok(message)
+    }
+
+    fn first_is_settled(&self) -> bool {
+        self.turns.peek().is_some_and(|Reverse(first)| {
+            (first.stretch, first.time) < (self.stretch, self.newest - HORIZON)
+                || self.held_bytes > MAX_HELD_BYTES
+                || self.turns.len() >= MAX_HELD_PACKETS
+        })
+    }
+
+    fn read_packet(&mut self) {
+        let packet = match self.reader.next_packet() {
+            Ok(Some(packet)) => packet,
+            end => {
+                (self.at_end, self.failure) = (true, end.err());
+                return;
+            }
+        };
+        let Some(time) = due(packet.messages.clone()) else { return };
+        if packet.time < self.newest - HORIZON {
+            self.stretch += 1;
+            self.newest = packet.time;
+        }
+        self.newest = self.newest.max(packet.time);
+        let held = Held { context: packet.messages.context, bytes: packet.messages.bytes.to_vec(), used: 0 };
+        self.held_bytes += held.bytes.len();
+        let slot = self.free_slots.pop().unwrap_or(self.slots.len());
+        match self.slots.get_mut(slot) {
+            Some(free) => *free = held,
+            None => self.slots.push(held),
+        }
+        self.turns.push(Reverse(Turn { stretch: self.stretch, time, offset: packet.offset, slot }));
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads a recording packet by packet, in flat memory.
+
+use std::io::Read;
+
+use super::clock::{Clock, StampFormat, counter_difference};
+use super::damage::{Cause, Damage, ReadError};
+use super::message::{Context, Messages};
+use super::packet::{CSDW_BYTES, Header, TYPE_1553, TYPE_SETUP, TYPE_TIME, field};
+use super::scanner::Scanner;
+use super::setup::Setup;
+
+/// Thousands of years, yet far enough from overflow that stamps and horizons can be added freely.
+const TIME_LIMIT: i64 = 1 << 61;
+const MESSAGE_COUNT_MASK: u32 = 0x00FF_FFFF;
+
+/// A whole packet of any type.
+pub struct Packet<'a> {
+    /// Where it starts in the file.
+    pub offset: u64,
+    pub channel: u16,
+    pub data_type: u8,
+    /// Ticks since the recording's start.
+    pub time: i64,
+    /// The packet as stored; of a setup record over 512 KiB, the first 512 KiB.
+    pub bytes: &'a [u8],
+    /// Its whole 1553 messages. Other types of packet have none.
+    pub messages: Messages<'a>,
+}
+
+/// Gives what is readable, and lists the rest as [`Damage`]. It buffers, so the input can be a bare file.
+///
+/// The recording's start is simulated time zero in our own files, and in others the first packet after
+/// the setup record, whose own counter is often stale.
+pub struct Reader<R> {
+    scanner: Scanner<R>,
+    setup: Setup,
+    clock: Option<Clock>,
+    start_clock: Option<Clock>,
+    /// The counter of the last packet, and the time that it stood for.
+    last: Option<(u64, i64)>,
+}
+
+impl<R: Read> Reader<R> {
+    pub fn new(input: R) -> Self {
+        Self {
+            scanner: Scanner::new(input),
+            setup: Setup::default(),
+            clock: None,
+            start_clock: None,
+            last: None,
+        }
+    }
+
+    /// The next packet in the file. Input that holds no packet at all is an error.
+    pub fn next_packet(&mut self) -> Result<Option<Packet<'_>>, ReadError> {
+        let Some((offset, header)) = self.scanner.next()? else { return Ok(None) };
+        let (bytes, damage) = self.scanner.current();
+        let body = header.body(bytes);
+        let time = self.last.map_or(0, |(counter, time)| {
+            (time + counter_difference(header.counter, counter)).clamp(-TIME_LIMIT, TIME_LIMIT)
+        });
+        if header.data_type == TYPE_SETUP {
+            self.setup = Setup::parse(body.get(CSDW_BYTES..).unwrap_or_default());
+        }
+        if header.data_type != TYPE_SETUP || self.setup.ours {
+            self.last = Some((header.counter, time));
+        }
+        if header.data_type == TYPE_TIME {
+            match Clock::decode(body, time) {
+                Some(clock) => self.clock = Some(clock),
+                None => damage.note(offset, 0, Cause::Date),
+            }
+            self.start_clock = self.start_clock.or(self.clock);
+        }
+        let context = Context {
+            channel: header.channel,
+            clock: self.clock,
+            time,
+            stamp: header.counter,
+            format: header.stamp_format(),
+        };
+        let messages = match header.data_type {
+            TYPE_1553 => check_messages(offset, &header, bytes, context, damage),
+            _ => Messages { context, bytes: &[] },
+        };
+        Ok(Some(Packet {
+            offset,
+            channel: header.channel,
+            data_type: header.data_type,
+            time,
+            bytes,
+            messages,
+        }))
+    }
+
+    /// How many whole packets have been read.
+    pub fn packets(&self) -> u64 {
+        self.scanner.packets
+    }
+
+    pub fn damage(&self) -> &Damage {
+        &self.scanner.damage
+    }
+
+    /// What the first valid time packet said, once it has been read.
+    pub fn start_clock(&self) -> Option<Clock> {
+        self.start_clock
+    }
+
+    /// The channel's name in the latest setup record.
+    pub fn channel_name(&self, channel: u16) -> Option<&str> {
+        self.setup.channel_names.get(&channel).map(String::as_str)
+    }
+}
+
+/// Finds the whole messages of a 1553 packet, and the stamp that stands for the packet's own time.
+fn check_messages<'a>(
+    offset: u64,
+    header: &Header,
+    packet: &'a [u8],
+    mut context: Context,
+    damage: &mut Damage,
+) -> Messages<'a> {
+    let body = header.body(packet);
+    let (csdw, bytes) = body.split_first_chunk().unwrap_or((&[0; CSDW_BYTES], body));
+    let announced = u32::from_le_bytes(*csdw) & MESSAGE_COUNT_MASK;
+    let mut walk = Messages { context, bytes };
+    let found = std::iter::from_fn(|| walk.split_off_first()).take(announced as usize).count() as u32;
+    let (whole, rest) = bytes.split_at(bytes.len() - walk.bytes.len());
+    if !rest.is_empty() {
+        let rest_offset = offset + (header.body_start() + body.len() - rest.len()) as u64;
+        damage.note(rest_offset, rest.len() as u64, Cause::Messages { announced, found });
+    } else if found != announced {
+        damage.note(offset, 0, Cause::Messages { announced, found });
+    }
+    let secondary_time = header.secondary_time(packet).unwrap_or_else(|cause| {
+        damage.note(offset, 0, cause);
+        None
+    });
+    if context.format == StampFormat::Reserved {
+        damage.note(offset, 0, Cause::StampFormat);
+    } else if context.format != StampFormat::Counter && found > 0 {
+        context.stamp = secondary_time.unwrap_or(u64::from_le_bytes(field(whole, 0)));
+    }
+    Messages { context, bytes: whole }
+}

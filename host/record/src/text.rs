@@ -1,0 +1,55 @@
+//! Numbers and users' text, appended to a line of output.
+
+const HEX_PAIRS: [[u8; 2]; 256] = {
+    let digits = b"0123456789ABCDEF";
+    let mut pairs = [[0; 2]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        pairs[byte] = [digits[byte >> 4], digits[byte & 15]];
+        byte += 1;
+    }
+    pairs
+};
+
+pub(crate) fn push_integer(line: &mut Vec<u8>, number: impl itoa::Integer) {
+    line.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// Appends `units` / 10^`decimals`, with all its decimals.
+pub(crate) fn push_fixed(line: &mut Vec<u8>, units: u64, decimals: u32) {
+    let one = 10u64.pow(decimals);
+    push_integer(line, units / one);
+    // Adding one keeps the fraction's leading zeros, and its digit makes room for the point.
+    let point = line.len();
+    push_integer(line, one + units % one);
+    line[point] = b'.';
+}
+
+/// Appends big-endian groups of bytes in hexadecimal, with a space between groups.
+pub(crate) fn push_hex<const N: usize>(line: &mut Vec<u8>, groups: impl ExactSizeIterator<Item = [u8; N]>) {
+    let (start, width) = (line.len(), 2 * N + 1);
+    line.resize(start + groups.len() * width, b' ');
+    for (cell, group) in line[start..].chunks_exact_mut(width).zip(groups) {
+        for (digits, byte) in cell.chunks_exact_mut(2).zip(group) {
+            digits.copy_from_slice(&HEX_PAIRS[usize::from(byte)]);
+        }
+    }
+    line.truncate(start.max(line.len().saturating_sub(1)));
+}
+
+/// Appends text with an apostrophe wherever a spreadsheet could start a formula.
+///
+/// That includes what follows a semicolon, tab or line break, where some locales start a new cell.
+/// An apostrophe in such a place is doubled, so that the text can be recovered.
+pub(crate) fn push_inert(line: &mut Vec<u8>, text: &str) {
+    let mut may_start_cell = true;
+    for character in text.chars() {
+        if may_start_cell && matches!(character, '=' | '+' | '-' | '@' | '\'' | '＝' | '＋' | '－' | '＠')
+        {
+            line.push(b'\'');
+        }
+        line.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+        let ignored = character.is_whitespace() || character.is_control() || character == '"';
+        may_start_cell = matches!(character, ';' | '\t' | '\r' | '\n') || (may_start_cell && ignored);
+    }
+}
