@@ -67,9 +67,10 @@ pub fn moon() -> RgbImage {
             let distance = offset.length();
             if distance < reach {
                 let halo = ramp(2.8 * radius, 0.5 * radius, distance);
-                let streak = ramp(-0.15, 0.5, fractal(offset.unit() * 8.0, 1).1 + 0.3 * rough.1);
+                let streak = ramp(-0.15, 0.5, fractal(offset.unit() * 12.0, 1).1 + 0.3 * rough.1);
                 let rays = streak * (1.0 - distance / reach) * ramp(radius, 4.0 * radius, distance);
-                colour = colour.mix(EJECTA, 0.7 * halo + (0.35 + 0.5 * reach) * rays);
+                colour = colour
+                    .mix(EJECTA, 0.7 * halo + (0.35 + 0.45 * reach) * (1.0 - 0.55 * mare * reach) * rays);
                 relief += 0.4 * crater(offset * (1.0 / radius), sun - centre * centre.dot(sun));
             }
         }
