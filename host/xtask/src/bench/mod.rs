@@ -1,0 +1,50 @@
+//! `cargo xtask bench`: flatsat beside its peers. A group of benchmarks is one file and one line of [`GROUPS`].
+//!
+//! A wrong result fails the command. A missed target only shows in the table, since timings vary.
+
+mod busload;
+mod cores;
+mod lab;
+mod link;
+mod memory;
+mod recording;
+mod scheduler;
+mod table;
+mod usage;
+
+use anyhow::{Result, ensure};
+
+use self::lab::Lab;
+use self::table::Row;
+use crate::workspace::Workspace;
+
+type Group = fn(&Lab) -> Result<Vec<Row>>;
+
+pub const GROUPS: [(&str, Group); 6] = [
+    ("scheduler", scheduler::measure),
+    ("link", link::measure),
+    ("cores", cores::measure),
+    ("busload", busload::measure),
+    ("recording", recording::measure),
+    ("memory", memory::measure),
+];
+
+pub fn run(workspace: &Workspace, chosen: &[String], runs: u8) -> Result<()> {
+    let lab = Lab::build(workspace, runs)?;
+    let (mut rows, mut failed) = (Vec::new(), Vec::new());
+    for (name, measure) in GROUPS {
+        if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
+            eprintln!("Measuring {name}");
+            match lab.in_scratch_folder(measure) {
+                Ok(measured) => rows.extend(measured),
+                Err(error) => {
+                    eprintln!("{name} failed: {error:#}");
+                    failed.push(name);
+                }
+            }
+        }
+    }
+    print!("{}", table::markdown(&rows));
+    ensure!(failed.is_empty(), "these groups failed: {}", failed.join(", "));
+    Ok(())
+}
