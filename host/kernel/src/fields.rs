@@ -1,0 +1,244 @@
+//! Field storage, and what follows a write: connections, interrupts, recording and nodes' copies.
+
+use crate::kernel::{Kernel, ModelId, Target};
+use crate::{Fault, Subject, Value, ValueRef};
+
+pub(crate) type FieldId = usize;
+
+/// Words that may wait in one outbox.
+const MAX_OUTBOX: usize = 1 << 24;
+
+/// What every access needs.
+struct Cell {
+    value: Value,
+    /// Something follows a write, and the field is not yet in the list of written ones.
+    watched: bool,
+    /// A call in flight to a node may be about to write it.
+    late: bool,
+}
+
+/// Who cares about a field.
+#[derive(Default)]
+pub(crate) struct Interest {
+    pub path: String,
+    pub owner: ModelId,
+    pub is_outbox: bool,
+    pub on_write: Option<Target>,
+    pub column: Option<usize>,
+    pub connected_to: Vec<FieldId>,
+    /// The models on nodes that keep a copy, each with its handle. On a node: the handles that
+    /// may write this copy.
+    pub copies: Vec<(ModelId, u32)>,
+    /// The pipelined models whose writes reach the field.
+    pub late_writers: Vec<ModelId>,
+}
+
+#[derive(Default)]
+pub(crate) struct Fields {
+    cells: Vec<Cell>,
+    pub interests: Vec<Interest>,
+    /// The field behind each handle, model after model.
+    pub handles: Vec<u32>,
+    written: Vec<FieldId>,
+    /// How many of those belong to a handler further out, which passes them on itself.
+    written_outside: usize,
+    scratch: Value,
+}
+
+impl Fields {
+    pub fn add(&mut self, value: Value, interest: Interest) -> FieldId {
+        self.cells.push(Cell { value, watched: false, late: false });
+        self.interests.push(interest);
+        self.cells.len() - 1
+    }
+
+    /// Sets the cells' flags, once the interests are complete.
+    pub fn seal(&mut self) {
+        for (cell, interest) in self.cells.iter_mut().zip(&self.interests) {
+            let Interest { on_write, column, connected_to, copies, .. } = interest;
+            let unseen =
+                on_write.is_none() && column.is_none() && connected_to.is_empty() && copies.is_empty();
+            cell.watched = !unseen;
+            cell.late = !interest.late_writers.is_empty();
+        }
+    }
+
+    #[inline(always)]
+    pub fn bound(&self, handle: u32) -> FieldId {
+        self.handles[handle as usize] as FieldId
+    }
+
+    pub fn value(&self, field: FieldId) -> ValueRef<'_> {
+        self.cells[field].value.view()
+    }
+
+    /// Changes a node's copy without counting as a write.
+    pub fn refresh(&mut self, field: FieldId, value: Value) {
+        self.cells[field].value = value;
+    }
+
+    pub fn owner(&self, field: FieldId) -> ModelId {
+        self.interests[field].owner
+    }
+
+    pub fn recorded(&self) -> Vec<(usize, FieldId)> {
+        self.interests
+            .iter()
+            .enumerate()
+            .filter_map(|(field, interest)| Some((interest.column?, field)))
+            .collect()
+    }
+
+    /// Counts the head of every chain of connections as written, so that its first value flows.
+    pub fn mark_sources(&mut self) {
+        let mut is_target = vec![false; self.cells.len()];
+        self.interests
+            .iter()
+            .flat_map(|interest| &interest.connected_to)
+            .for_each(|&field| is_target[field] = true);
+        for (field, is_target) in is_target.into_iter().enumerate() {
+            if !is_target && !self.interests[field].connected_to.is_empty() {
+                self.mark(field);
+            }
+        }
+    }
+
+    /// Empties the list of written fields on a node, giving each one's handle with its value or
+    /// its appended words.
+    pub fn drain_written(&mut self) -> impl Iterator<Item = (u32, Value)> {
+        self.written.drain(..).map(|field| {
+            let cell = &mut self.cells[field];
+            cell.watched = true;
+            let Interest { copies, is_outbox, .. } = &self.interests[field];
+            match &mut cell.value {
+                Value::Words(words) if *is_outbox => (copies[0].1, Value::Words(std::mem::take(words))),
+                value => (copies[0].1, value.clone()),
+            }
+        })
+    }
+
+    fn mark(&mut self, field: FieldId) {
+        self.cells[field].watched = false;
+        self.written.push(field);
+    }
+}
+
+impl Kernel {
+    #[inline(always)]
+    fn cell(&mut self, field: FieldId) -> &mut Cell {
+        if self.fields.cells[field].late {
+            self.settle_field(field);
+        }
+        &mut self.fields.cells[field]
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_field(&mut self, field: FieldId) -> ValueRef<'_> {
+        self.cell(field).value.view()
+    }
+
+    #[inline(always)]
+    pub(crate) fn write_field(&mut self, field: FieldId, value: ValueRef) {
+        let cell = self.cell(field);
+        if !cell.value.overwrite(value) {
+            self.refuse_type(field, value.kind());
+        } else if cell.watched {
+            self.mark_written(field);
+        }
+    }
+
+    pub(crate) fn append_field(&mut self, field: FieldId, words: &[u16]) {
+        let Cell { value: Value::Words(queue), watched, .. } = &mut self.fields.cells[field] else { return };
+        if queue.len() + words.len() > MAX_OUTBOX {
+            let cause = format!("over {MAX_OUTBOX} words wait in {}", self.fields.interests[field].path);
+            return self.blame(self.fields.owner(field), Fault::new(cause));
+        }
+        queue.extend_from_slice(words);
+        if *watched {
+            self.mark_written(field);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn take_field(&mut self, field: FieldId, words: &mut Vec<u16>) -> bool {
+        match &mut self.cell(field).value {
+            Value::Words(queue) if !queue.is_empty() => {
+                words.clear();
+                std::mem::swap(queue, words);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    #[inline(never)]
+    fn mark_written(&mut self, field: FieldId) {
+        self.fields.mark(field);
+        self.aftermath = true;
+    }
+
+    #[cold]
+    fn refuse_type(&mut self, field: FieldId, given: crate::Type) {
+        let (path, kind) = (&self.fields.interests[field].path, self.fields.value(field).kind());
+        self.blame(self.current, Fault::new(format!("{path} holds {kind}, not {given}")));
+    }
+
+    /// Runs `work` with a list of written fields of its own, apart from the running handler's.
+    pub(crate) fn with_own_writes(&mut self, work: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.fields.written_outside, self.fields.written.len());
+        work(self);
+        self.fields.written_outside = outer;
+    }
+
+    /// Passes on the fields that `writer` has written, and those that they are connected to.
+    #[inline]
+    pub(crate) fn propagate(&mut self, writer: Option<ModelId>) {
+        if self.fields.written.len() > self.fields.written_outside {
+            self.propagate_written(writer);
+        }
+    }
+
+    fn propagate_written(&mut self, writer: Option<ModelId>) {
+        let (first, direct) = (self.fields.written_outside, self.fields.written.len());
+        let mut next = first;
+        while let Some(&field) = self.fields.written.get(next) {
+            // The later ones were written by connections.
+            self.fields.cells[field].watched |= next < direct;
+            self.pass_on(field, writer.filter(|_| next < direct));
+            next += 1;
+        }
+        self.fields.written.truncate(first);
+    }
+
+    fn pass_on(&mut self, field: FieldId, writer: Option<ModelId>) {
+        let interest = &self.fields.interests[field];
+        for &(model, handle) in interest.copies.iter().filter(|copy| Some(copy.0) != writer) {
+            if let Some(proxy) = &mut self.models[model].proxy {
+                proxy.mark_stale(handle);
+            }
+        }
+        let (owner, column, connections) = (interest.owner, interest.column, interest.connected_to.len());
+        if let Some(service) = interest.on_write.filter(|_| writer != Some(owner)) {
+            self.raise(service, ValueRef::Nothing);
+        }
+        if column.is_none() && connections == 0 {
+            return;
+        }
+        let mut value = std::mem::take(&mut self.fields.scratch);
+        value.assign(self.fields.cells[field].value.view());
+        if let Some(column) = column {
+            self.output(owner, Subject::Column(column), value.view());
+        }
+        for index in 0..connections {
+            let target = self.fields.interests[field].connected_to[index];
+            let cell = self.cell(target);
+            match (value.view(), &mut cell.value) {
+                (ValueRef::Int(new), Value::Float(old)) => *old = new as f64,
+                (new, old) => old.assign(new),
+            }
+            // Listed even if it is already, since it must be passed on as another's write.
+            self.fields.written.push(target);
+        }
+        self.fields.scratch = value;
+    }
+}

@@ -1,0 +1,347 @@
+//! The simulator: its states and its run loop.
+
+use std::collections::{HashMap, VecDeque};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use flatsat_core::scheduler::{EventId, Scheduler};
+use flatsat_core::storage::Growing;
+
+use crate::dispatch::{Raised, Wait};
+use crate::fields::{FieldId, Fields};
+use crate::proxy::{Pending, Proxy};
+use crate::remote::{Alone, Links, Step};
+use crate::{
+    Access, Description, Failure, Fault, Model, Observer, Role, Setup, Subject, Time, Value, ValueRef,
+};
+
+/// The named event that follows the start of all models.
+pub const RUN_STARTED: &str = "run.started";
+/// The named event that precedes their finish.
+pub const RUN_ENDING: &str = "run.ending";
+
+/// A model's place among the connected units.
+pub(crate) type ModelId = usize;
+
+/// An entry point of some model: all that an event is.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Target {
+    pub model: u32,
+    pub entry: u32,
+}
+
+/// What one of a model's entry handles stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Binding {
+    Own,
+    Timer(Option<EventId>),
+    Other(Target),
+    Event(usize),
+}
+
+pub(crate) struct ModelSlot {
+    /// Empty while the model's handler runs, and for a model on a node.
+    pub code: Option<Box<dyn Model>>,
+    pub first_field: u32,
+    pub bindings: Vec<Binding>,
+    pub proxy: Option<Box<Proxy>>,
+    /// What its running routine has replied.
+    pub result: Value,
+}
+
+/// A bench is built from [`Unit`](crate::Unit)s, and is a kernel from the moment it is connected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Connected,
+    Standby,
+    Executing,
+    Exited,
+    Aborted,
+}
+
+/// A connected bench.
+pub struct Kernel {
+    pub(crate) setup: Setup,
+    pub(crate) state: State,
+    pub(crate) queue: Scheduler<Target, Growing>,
+    pub(crate) models: Vec<ModelSlot>,
+    pub(crate) descriptions: Vec<Description>,
+    pub(crate) fields: Fields,
+    pub(crate) field_paths: HashMap<String, FieldId>,
+    /// The subscribers of each named event; the first two are the predefined ones.
+    pub(crate) subscribers: Vec<Vec<Target>>,
+    pub(crate) raised: Raised,
+    /// The model whose handler is running, and those whose calls led there.
+    pub(crate) current: ModelId,
+    pub(crate) callers: Vec<ModelId>,
+    /// The reply to the latest routine call.
+    pub(crate) returned: Value,
+    /// Set when a handler leaves anything to do: fields to pass on, interrupts, a failure.
+    pub(crate) aftermath: bool,
+    pub(crate) failure: Option<Failure>,
+    pub(crate) stop: Option<String>,
+    pub(crate) observer: Option<Box<dyn Observer>>,
+    pub(crate) traced: bool,
+    pub(crate) links: Box<dyn Links>,
+    /// True on a node, where everything but the handlers happens on the server.
+    pub(crate) following: bool,
+    /// Calls that nodes have yet to answer, and the outputs that came after them.
+    pub(crate) pending: VecDeque<Pending>,
+    pub(crate) pending_bytes: usize,
+    /// While a pipelined call's effects are applied: the time of that call.
+    pub(crate) replaying: Option<Time>,
+    pub(crate) attention: Arc<AtomicBool>,
+    events: u64,
+}
+
+impl Kernel {
+    pub(crate) fn empty(setup: Setup) -> Self {
+        Self {
+            setup,
+            state: State::Connected,
+            queue: Scheduler::new(),
+            models: Vec::new(),
+            descriptions: Vec::new(),
+            fields: Fields::default(),
+            field_paths: HashMap::new(),
+            subscribers: vec![Vec::new(); 2],
+            raised: Raised::default(),
+            current: 0,
+            callers: Vec::new(),
+            returned: Value::Nothing,
+            aftermath: false,
+            failure: None,
+            stop: None,
+            observer: None,
+            traced: false,
+            links: Box::new(Alone),
+            following: false,
+            pending: VecDeque::new(),
+            pending_bytes: 0,
+            replaying: None,
+            attention: Arc::default(),
+            events: 0,
+        }
+    }
+
+    pub fn set_observer(&mut self, observer: Box<dyn Observer>) {
+        self.traced = observer.wants_traces();
+        self.observer = Some(observer);
+    }
+
+    pub fn set_links(&mut self, links: Box<dyn Links>) {
+        self.links = links;
+    }
+
+    pub fn state(&self) -> State {
+        self.state
+    }
+
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.queue.now()
+    }
+
+    /// When the next event is due: [`Time::MAX`] if there is none.
+    pub fn next_due(&self) -> Time {
+        self.queue.next_due()
+    }
+
+    /// How many scheduled events have run. Routines and interrupt services are not counted.
+    pub fn events(&self) -> u64 {
+        self.events
+    }
+
+    /// Why a model ended the run, if one did.
+    pub fn stop_reason(&self) -> Option<&str> {
+        self.stop.as_deref()
+    }
+
+    /// The model shop: every model, wherever it runs.
+    pub fn shop(&self) -> &[Description] {
+        &self.descriptions
+    }
+
+    /// A field's value. While calls to its node are in flight, that is an earlier one.
+    pub fn read(&self, path: &str) -> Option<ValueRef<'_>> {
+        self.field_paths.get(path).map(|&field| self.fields.value(field))
+    }
+
+    /// Every published field with its path, in the order of the models.
+    pub fn values(&self) -> impl Iterator<Item = (String, ValueRef<'_>)> {
+        self.descriptions.iter().zip(&self.models).flat_map(move |(description, model)| {
+            let owned =
+                description.fields.iter().zip(model.first_field..).filter(|(f, _)| f.access == Access::Owns);
+            owned.map(|(info, handle)| {
+                (description.path(&info.name), self.fields.value(self.fields.bound(handle)))
+            })
+        })
+    }
+
+    /// Starts the models: from `Connected` to `Standby`.
+    pub fn initialise(&mut self) -> Result<(), Failure> {
+        self.transition(State::Connected, State::Standby, |kernel| {
+            kernel.publish_initial_values();
+            for model in 0..kernel.models.len() {
+                kernel.post_scheduled(model);
+                kernel.step_unless_failed(model, Step::Start);
+            }
+            kernel.notify(0);
+            kernel.conclude();
+        })
+    }
+
+    /// Runs the events due before `end`, and leaves the clock there. Returns earlier, between two
+    /// instants, if a model stops the run or a [`Driver`](crate::Driver) needs attention.
+    pub fn run_until(&mut self, end: Time) -> Result<(), Failure> {
+        self.run(end, end)
+    }
+
+    /// Runs the events due before `end`, and then moves the clock on to `clock` if that is later.
+    pub(crate) fn run(&mut self, end: Time, clock: Time) -> Result<(), Failure> {
+        self.transition(State::Standby, State::Standby, |kernel| {
+            if kernel.stop.is_none() && kernel.run_events(end) && kernel.stop.is_none() {
+                kernel.queue.advance_to(clock);
+            }
+        })
+    }
+
+    /// Takes in what nodes have answered and notices lost ones, without waiting.
+    pub fn poll(&mut self) -> Result<(), Failure> {
+        self.transition(State::Standby, State::Standby, Self::settle_ready)
+    }
+
+    /// Lets the recorder write what it holds.
+    pub fn flush(&mut self) -> Result<(), Failure> {
+        self.transition(State::Standby, State::Standby, |kernel| {
+            let observed = kernel.pending.front().map_or(kernel.now(), Pending::time);
+            if let Some(Err(fault)) = kernel.observer.as_mut().map(|observer| observer.flush(observed)) {
+                kernel.fail(fault);
+            }
+        })
+    }
+
+    /// Finishes the models and closes the recorder: from `Standby` to `Exited`.
+    pub fn exit(&mut self) -> Result<(), Failure> {
+        self.transition(State::Standby, State::Exited, |kernel| {
+            kernel.notify(1);
+            kernel.conclude();
+            for model in 0..kernel.models.len() {
+                kernel.step_unless_failed(model, Step::Finish);
+                kernel.conclude();
+            }
+            kernel.settle_all();
+            if kernel.failure.is_none()
+                && let Some(Err(fault)) =
+                    kernel.observer.take().map(|mut observer| observer.close(kernel.now()))
+            {
+                kernel.fail(fault);
+            }
+        })
+    }
+
+    /// Says whether it reached `end`.
+    fn run_events(&mut self, end: Time) -> bool {
+        let (mut limit, mut reached) = (end, true);
+        while let Some(target) = self.queue.pop_before(limit) {
+            self.events += 1;
+            self.dispatch(
+                target.model as usize,
+                Step::Entry(target.entry),
+                ValueRef::Nothing,
+                Wait::IfNeeded,
+            );
+            if self.aftermath | self.attention.load(Ordering::Relaxed) {
+                self.conclude();
+                if self.failure.is_some() {
+                    return false;
+                }
+                if self.stop.is_some() || self.attention.load(Ordering::Relaxed) {
+                    limit = limit.min(self.now() + Time::from_nanos(1));
+                    reached = limit == end;
+                }
+            }
+        }
+        reached
+    }
+
+    fn post_scheduled(&mut self, model: ModelId) {
+        for entry in 0..self.descriptions[model].entries.len() {
+            let Role::Scheduled { phase, period } = self.descriptions[model].entries[entry].role else {
+                continue;
+            };
+            let target = Target { model: model as u32, entry: entry as u32 };
+            let posted = match period {
+                Time::ZERO => self.queue.post(phase, target),
+                _ => self.queue.post_cyclic(phase, period, target),
+            };
+            if let Err(refused) = posted {
+                self.blame(model, refused.into());
+            }
+        }
+    }
+
+    fn step_unless_failed(&mut self, model: ModelId, step: Step) {
+        if self.failure.is_none() {
+            self.dispatch(model, step, ValueRef::Nothing, Wait::IfNeeded);
+            self.propagate(Some(model));
+        }
+    }
+
+    fn publish_initial_values(&mut self) {
+        for (column, field) in self.fields.recorded() {
+            let value = self.fields.value(field).to_value();
+            self.output(self.fields.owner(field), Subject::Column(column), value.view());
+        }
+        self.fields.mark_sources();
+        self.propagate(None);
+    }
+
+    fn transition(&mut self, from: State, to: State, work: impl FnOnce(&mut Self)) -> Result<(), Failure> {
+        if self.state != from {
+            let cause = format!("the simulator is in the state {:?}, not {from:?}", self.state);
+            return Err(Failure { time: self.now(), cause });
+        }
+        self.state = State::Executing;
+        self.catching_panics(work);
+        self.state = if self.failure.is_some() { State::Aborted } else { to };
+        self.failure.take().map_or(Ok(()), |failure| Err(self.abort(failure)))
+    }
+
+    pub(crate) fn catching_panics(&mut self, work: impl FnOnce(&mut Self)) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| work(self))) {
+            let text =
+                panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+            self.blame(self.current, Fault::new(format_args!("panicked: {}", text.unwrap_or("no message"))));
+        }
+    }
+
+    /// Leaves the recording as it would be without pipelining: complete up to the earliest failure.
+    fn abort(&mut self, failure: Failure) -> Failure {
+        self.settle_all();
+        let failure = self.failure.take().unwrap_or(failure);
+        if let Some(mut observer) = self.observer.take() {
+            // The first failure is the one to report, and is often why closing fails too.
+            let _ = observer.close(failure.time);
+        }
+        failure
+    }
+
+    /// Aborts the run as soon as the running handlers have returned. The first cause wins.
+    #[cold]
+    pub(crate) fn fail(&mut self, fault: Fault) {
+        let time = self.replaying.unwrap_or(self.now());
+        self.failure.get_or_insert_with(|| Failure { time, cause: fault.to_string() });
+        self.aftermath = true;
+    }
+
+    #[cold]
+    pub(crate) fn blame(&mut self, model: ModelId, fault: Fault) {
+        match self.following {
+            // The server adds the name.
+            true => self.fail(fault),
+            false => self.fail(Fault::new(format_args!("model {}: {fault}", self.descriptions[model].name))),
+        }
+    }
+}

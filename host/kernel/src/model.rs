@@ -1,0 +1,34 @@
+//! What the kernel runs.
+
+use crate::{Context, Description, Entry, Fault, ValueRef};
+
+/// A unit's behaviour. An error or a panic in any method aborts the run, with the model's name.
+pub trait Model {
+    /// Runs once at time zero, in the order of the models, after every path is resolved.
+    fn start(&mut self, _cx: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Runs one of the model's entry points. The argument has the type that it declared.
+    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault>;
+
+    /// Runs once when the run ends, unless it was aborted.
+    fn finish(&mut self, _cx: &mut Context) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+/// A published model, ready to be connected.
+pub struct Unit {
+    pub description: Description,
+    pub body: Body,
+}
+
+pub enum Body {
+    Local(Box<dyn Model>),
+    /// Model number `index` of a node behind the kernel's [`Links`](crate::remote::Links).
+    Remote {
+        node: usize,
+        index: u32,
+    },
+}

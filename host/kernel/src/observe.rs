@@ -1,0 +1,75 @@
+//! What leaves the kernel: log lines, changes, traffic and files, always in the order of the events.
+
+use crate::kernel::{Kernel, ModelId};
+use crate::proxy::Pending;
+use crate::{Fault, Time, ValueRef};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Debug,
+    Information,
+    Event,
+    Warning,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// Text.
+    Log(Level),
+    /// A value written to the field with this number in [`Wiring::recorded`](crate::Wiring).
+    Column(usize),
+    /// Words.
+    Trace,
+    /// Bytes. The name comes from a model, perhaps on another machine, and is not checked.
+    File(Box<str>),
+}
+
+pub struct Observation<'a> {
+    pub time: Time,
+    /// The model's place among the connected units.
+    pub model: usize,
+    pub model_name: &'a str,
+    pub subject: &'a Subject,
+    pub value: ValueRef<'a>,
+}
+
+/// A recorder. An error aborts the run.
+pub trait Observer {
+    fn observe(&mut self, observation: Observation) -> Result<(), Fault>;
+
+    /// Whether it wants [`Subject::Trace`].
+    fn wants_traces(&self) -> bool;
+
+    /// Everything before `now` has been observed. Called at wall-clock intervals, which must not
+    /// show in what is recorded.
+    fn flush(&mut self, now: Time) -> Result<(), Fault>;
+
+    /// The run ended, or was aborted, at `end`.
+    fn close(&mut self, end: Time) -> Result<(), Fault>;
+}
+
+impl Kernel {
+    /// Passes an output on, or holds it back behind the calls that nodes have yet to answer.
+    #[inline]
+    pub(crate) fn output(&mut self, model: ModelId, subject: Subject, value: ValueRef) {
+        if self.failure.is_some() || self.observer.is_none() {
+            return;
+        }
+        match self.replaying {
+            Some(time) => self.deliver(time, model, &subject, value),
+            None if self.pending.is_empty() => self.deliver(self.now(), model, &subject, value),
+            None => {
+                self.enqueue(Pending::Output { time: self.now(), model, subject, value: value.to_value() })
+            }
+        }
+    }
+
+    pub(crate) fn deliver(&mut self, time: Time, model: ModelId, subject: &Subject, value: ValueRef) {
+        let Some(observer) = &mut self.observer else { return };
+        let model_name = &self.descriptions[model].name;
+        if let Err(fault) = observer.observe(Observation { time, model, model_name, subject, value }) {
+            self.fail(fault);
+        }
+    }
+}
