@@ -1,1 +1,21 @@
-//! flatsat's bench files.
+//! Bench files. A file is parsed once into a [`Plan`], which can be built into any number of kernels.
+//!
+//! This crate knows no concrete model: the [`Registry`] that it is handed does. Each kind reads its
+//! own table through [`Settings`], and every error comes back with the file, line and key.
+
+mod assemble;
+mod error;
+mod overrides;
+mod plan;
+mod registry;
+mod settings;
+mod source;
+mod timeline;
+
+pub use assemble::{Bench, Parts};
+pub use error::{BenchError, SettingError};
+pub use overrides::Override;
+pub use plan::{ModelPlan, Network, Plan};
+pub use registry::{Attachment, BuildModel, Built, Registry, Services};
+pub use settings::{Period, Settings, Span, value_from_toml};
+pub use source::{Source, sha256};

@@ -1,0 +1,321 @@
+//! A bench file, checked as far as is possible without building its models.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use flatsat_kernel::{Setup, Speed, Time, is_name};
+use jiff::Timestamp;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::overrides::lies_in;
+use crate::settings::deserialize;
+use crate::{BenchError, Override, Period, Registry, SettingError, Source, Span, timeline};
+
+/// The version of the bench file format.
+const FORMAT: i64 = 1;
+const SECTIONS: [&str; 6] = ["bench", "models", "connections", "timeline", "record", "network"];
+
+#[derive(Clone)]
+pub struct Plan {
+    pub source: Source,
+    pub overrides: Vec<Override>,
+    pub setup: Setup,
+    pub duration: Option<Time>,
+    pub speed: Speed,
+    /// The path of a field that goes from 0 to 1 as the run gets on.
+    pub progress: Option<String>,
+    pub network: Network,
+    pub models: Vec<ModelPlan>,
+    pub(crate) registry: Registry,
+    /// The tables of each of the registry's sections.
+    pub(crate) services: Vec<Vec<(String, Table)>>,
+    pub(crate) connections: Vec<Connection>,
+    pub(crate) timeline: Vec<timeline::Item>,
+    pub(crate) recorded: Vec<String>,
+    /// The keys that another machine has set.
+    pub(crate) untrusted: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ModelPlan {
+    pub name: String,
+    pub kind: String,
+    /// The node that it runs on; without one, the server.
+    pub at: Option<String>,
+    pub(crate) table: Table,
+}
+
+/// simNetwork's time-outs, in wall time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Network {
+    /// How long the other side may be silent, heartbeats included.
+    pub timeout: Duration,
+    /// How long a node may work on one handler.
+    pub call_timeout: Duration,
+    /// How long the server waits for all nodes.
+    pub join_timeout: Duration,
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        let [timeout, call_timeout, join_timeout] = [5, 60, 300].map(Duration::from_secs);
+        Self { timeout, call_timeout, join_timeout }
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `from` and `to`")]
+pub(crate) struct Connection {
+    pub from: String,
+    pub to: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct BenchSection {
+    #[serde(rename = "format")]
+    _format: i64,
+    duration: Option<Span>,
+    seed: u64,
+    speed: Option<Value>,
+    epoch: Option<Value>,
+    mission_start: Option<Value>,
+    progress: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct RecordSection {
+    fields: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct NetworkSection {
+    timeout: Option<Period>,
+    call_timeout: Option<Period>,
+    join_timeout: Option<Period>,
+}
+
+impl Plan {
+    pub fn parse(source: Source, overrides: Vec<Override>, registry: &Registry) -> Result<Self, BenchError> {
+        let syntax =
+            |e: toml::de::Error| BenchError::new(source.place(e.span().map(|s| s.start)), e.message().trim());
+        let mut root = Value::Table(source.text.parse().map_err(syntax)?);
+        for set in &overrides {
+            set.apply(&mut root).map_err(|cause| BenchError::new(format!("--set {}", set.key), cause))?;
+        }
+        let Value::Table(root) = root else { unreachable!("an override has a key, so the root stays") };
+        let mut plan = Self {
+            source,
+            overrides,
+            setup: Setup::default(),
+            duration: None,
+            speed: Speed::Max,
+            progress: None,
+            network: Network::default(),
+            models: Vec::new(),
+            registry: registry.clone(),
+            services: Vec::new(),
+            connections: Vec::new(),
+            timeline: Vec::new(),
+            recorded: Vec::new(),
+            untrusted: Vec::new(),
+        };
+        match plan.read_sections(root) {
+            Ok(()) => Ok(plan),
+            Err(error) => Err(plan.locate(error)),
+        }
+    }
+
+    /// This plan with a server's overrides of the models that it places on `node`. The server can
+    /// neither place nor change the kind of a model, nor name a file outside the bench's folder.
+    pub fn overridden_by_server(&self, node: &str, overrides: &[Override]) -> Result<Self, BenchError> {
+        let keys: Vec<_> = self.models_at(node).map(|model| format!("models.{}", model.name)).collect();
+        let concerns_node = |set: &&Override| keys.iter().any(|key| lies_in(&set.key, key));
+        let new: Vec<_> =
+            overrides.iter().filter(concerns_node).filter(|set| !self.overrides.contains(set)).collect();
+        let all = self.overrides.iter().chain(new.iter().copied()).cloned().collect();
+        let mut plan = Self::parse(self.source.clone(), all, &self.registry)?;
+        plan.untrusted = new.iter().map(|set| set.key.clone()).collect();
+        match self.models.iter().zip(&plan.models).find(|(old, new)| old.kind != new.kind) {
+            Some((model, _)) => Err(plan.locate(SettingError::in_model(
+                &model.name,
+                "kind",
+                "a server cannot choose a node's code",
+            ))),
+            None => Ok(plan),
+        }
+    }
+
+    /// The names of the nodes, in the order of their first models.
+    pub fn nodes(&self) -> Vec<String> {
+        let mut nodes = Vec::new();
+        for node in self.models.iter().filter_map(|model| model.at.as_ref()) {
+            if !nodes.contains(node) {
+                nodes.push(node.clone());
+            }
+        }
+        nodes
+    }
+
+    pub fn models_at<'a>(&'a self, node: &'a str) -> impl Iterator<Item = &'a ModelPlan> {
+        self.models.iter().filter(move |model| model.at.as_deref() == Some(node))
+    }
+
+    /// Every key of a node's models with its value as TOML, so that two sides can compare them.
+    pub fn settings_at(&self, node: &str) -> BTreeMap<String, String> {
+        fn flatten(key: String, value: &Value, into: &mut BTreeMap<String, String>) {
+            match value {
+                Value::Table(table) => {
+                    table.iter().for_each(|(name, v)| flatten(format!("{key}.{name}"), v, into))
+                }
+                Value::Array(items) if items.iter().any(Value::is_table) => {
+                    items
+                        .iter()
+                        .enumerate()
+                        .for_each(|(index, item)| flatten(format!("{key}.{index}"), item, into));
+                }
+                _ => drop(into.insert(key, value.to_string())),
+            }
+        }
+        let mut settings = BTreeMap::new();
+        for model in self.models_at(node) {
+            settings.insert(format!("models.{}.kind", model.name), format!("{:?}", model.kind));
+            flatten(format!("models.{}", model.name), &Value::Table(model.table.clone()), &mut settings);
+        }
+        settings
+    }
+
+    /// Adds the file and line, or the override, to an error whose key starts at the file's root.
+    pub fn locate(&self, SettingError { key, cause, .. }: SettingError) -> BenchError {
+        let is_set = self.overrides.iter().any(|set| lies_in(&key, &set.key));
+        match self.overrides.iter().find(|set| lies_in(&set.key, &key)) {
+            _ if is_set => BenchError::new(format!("--set {key}"), cause),
+            // Only the override brought this table into being.
+            Some(set) if !self.source.has(&key) => BenchError::new(format!("--set {}", set.key), cause),
+            _ => BenchError::new(format!("{}: {key}", self.source.place(self.source.find(&key).0)), cause),
+        }
+    }
+
+    fn read_sections(&mut self, mut root: Table) -> Result<(), SettingError> {
+        // A later format may have keys that this one lacks, so its number is read first.
+        match root.get("bench").and_then(|bench| bench.get("format")) {
+            None | Some(Value::Integer(FORMAT)) => {}
+            Some(other) => {
+                return Err(SettingError::new(
+                    "bench.format",
+                    format!("this flatsat reads format {FORMAT}, not {other}"),
+                ));
+            }
+        }
+        let known =
+            || SECTIONS.into_iter().chain(self.registry.services.iter().map(|services| services.section));
+        if let Some(key) = root.keys().find(|key| known().all(|section| section != *key)) {
+            return Err(SettingError::unknown(key, "key", key, known()));
+        }
+        self.read_bench(section(&mut root, "bench")?).map_err(|error| error.within("bench"))?;
+        self.read_network(section(&mut root, "network")?)?;
+        self.connections = section(&mut root, "connections")?;
+        self.timeline = section(&mut root, "timeline")?;
+        self.recorded = section::<RecordSection>(&mut root, "record")?.fields;
+        let services =
+            self.registry.services.iter().map(|services| named_tables(&mut root, services.section));
+        self.services = services.collect::<Result<_, _>>()?;
+        let models = named_tables(&mut root, "models")?;
+        let complete: Vec<_> =
+            models.iter().filter(|(_, t)| t.contains_key("kind")).map(|m| m.0.clone()).collect();
+        for (name, table) in models {
+            let key = format!("models.{name}");
+            if !table.contains_key("kind") && !self.source.has(&key) {
+                return Err(SettingError::unknown(key, "model", &name, complete.iter().map(String::as_str)));
+            }
+            self.models.push(read_model(name, table).map_err(|error| error.within(&key))?);
+        }
+        match self.models.is_empty() {
+            true => {
+                Err(SettingError::new("models", "the bench has no model; add a table such as [models.tick]"))
+            }
+            false => Ok(()),
+        }
+    }
+
+    fn read_bench(&mut self, bench: BenchSection) -> Result<(), SettingError> {
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let date = |key, value: &Option<Value>, default| match value {
+            Some(value) => parse_date(&text(value)).map_err(|cause| SettingError::new(key, cause)),
+            None => Ok(default),
+        };
+        let epoch = date("epoch", &bench.epoch, self.setup.epoch)?;
+        self.setup = Setup {
+            seed: bench.seed,
+            epoch,
+            mission_start: date("mission_start", &bench.mission_start, epoch)?,
+        };
+        if let Some(speed) = &bench.speed {
+            self.speed = text(speed).parse().map_err(|cause| SettingError::new("speed", cause))?;
+        }
+        (self.duration, self.progress) = (bench.duration.map(|span| span.0), bench.progress);
+        Ok(())
+    }
+
+    fn read_network(&mut self, section: NetworkSection) -> Result<(), SettingError> {
+        let or = |given: Option<Period>, default| given.map_or(default, |period| period.0.into());
+        self.network = Network {
+            timeout: or(section.timeout, self.network.timeout),
+            call_timeout: or(section.call_timeout, self.network.call_timeout),
+            join_timeout: or(section.join_timeout, self.network.join_timeout),
+        };
+        match self.network.timeout < Duration::from_millis(500) {
+            true => Err(SettingError::new("network.timeout", "heartbeats need at least 500ms")),
+            false => Ok(()),
+        }
+    }
+}
+
+fn section<T: Default + serde::de::DeserializeOwned>(root: &mut Table, key: &str) -> Result<T, SettingError> {
+    root.remove(key)
+        .map_or_else(|| Ok(T::default()), |value| deserialize(value).map_err(|error| error.within(key)))
+}
+
+fn check_name(key: &str, name: &str) -> Result<(), SettingError> {
+    match is_name(name) {
+        true => Ok(()),
+        false => Err(SettingError::new(
+            key,
+            format!("{name:?} is not a name: use up to 128 letters, digits, _ and -"),
+        )),
+    }
+}
+
+fn named_tables(root: &mut Table, section: &str) -> Result<Vec<(String, Table)>, SettingError> {
+    let not_a_table = |key: &str| SettingError::new(key, format!("write a table [{section}.NAME] here"));
+    let named = |(name, value): (String, Value)| {
+        let key = format!("{section}.{name}");
+        check_name(&key, &name)?;
+        if let Value::Table(table) = value { Ok((name, table)) } else { Err(not_a_table(&key)) }
+    };
+    match root.remove(section) {
+        None => Ok(Vec::new()),
+        Some(Value::Table(tables)) => tables.into_iter().map(named).collect(),
+        Some(_) => Err(not_a_table(section)),
+    }
+}
+
+fn read_model(name: String, mut table: Table) -> Result<ModelPlan, SettingError> {
+    let (kind, at): (Option<String>, Option<String>) =
+        (section(&mut table, "kind")?, section(&mut table, "at")?);
+    at.as_deref().map_or(Ok(()), |node| check_name("at", node))?;
+    let kind = kind.ok_or_else(|| SettingError::new("", "the key \"kind\" is missing"))?;
+    Ok(ModelPlan { name, kind, at, table })
+}
+
+/// A date without an offset is UTC.
+fn parse_date(text: &str) -> Result<Timestamp, String> {
+    let utc = |civil: jiff::civil::DateTime| jiff::tz::Offset::UTC.to_timestamp(civil);
+    let (first, last) = (Timestamp::constant(-2_208_988_800, 0), Timestamp::constant(32_503_680_000, 0));
+    let date =
+        text.parse().or_else(|_| text.parse().and_then(utc)).ok().filter(|date| (first..last).contains(date));
+    date.ok_or(format!("{text:?} is not a date from 1900 to 2999, written like 2030-01-31T12:00:00Z"))
+}

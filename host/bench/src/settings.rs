@@ -1,0 +1,103 @@
+//! How a kind of model reads its table of the bench file.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use flatsat_kernel::{Time, Type, Value, parse_duration};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+
+use crate::overrides::lies_in;
+use crate::source::read_at_most;
+use crate::{Plan, SettingError, sha256};
+
+const MAX_DATA_BYTES: u64 = 256 << 20;
+
+/// One table of a bench file, without the `kind` and `at` of a model.
+pub struct Settings<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) key: &'a str,
+    pub(crate) table: &'a toml::Table,
+    /// The hash of each file read, by its key.
+    pub(crate) files: RefCell<BTreeMap<String, String>>,
+}
+
+pub(crate) fn deserialize<T: DeserializeOwned>(value: impl Into<toml::Value>) -> Result<T, SettingError> {
+    serde_path_to_error::deserialize(value.into()).map_err(SettingError::from_serde)
+}
+
+impl Settings<'_> {
+    /// Reads the table. Give `T` and its parts `#[serde(deny_unknown_fields)]`, and do not use
+    /// `flatten` or `untagged`, which lose the place of an error.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, SettingError> {
+        deserialize(self.table.clone())
+    }
+
+    /// The content of the file that `key` names as `path`. Models open no file in any other way.
+    pub fn read_file(&self, key: &str, path: &Path) -> Result<Vec<u8>, SettingError> {
+        let (folder, whole_key) = (&self.plan.source.folder, format!("{}.{key}", self.key));
+        let file = folder.join(path);
+        if self.plan.untrusted.iter().any(|set| lies_in(&whole_key, set)) {
+            // A missing file gets the same answer, so the server learns nothing of this machine.
+            let inside = file.canonicalize().and_then(|file| Ok(file.starts_with(folder.canonicalize()?)));
+            if !inside.unwrap_or(false) {
+                let cause = format!(
+                    "the server names {}, which is no file in this node's bench folder",
+                    path.display()
+                );
+                return Err(SettingError::new(key, cause));
+            }
+        }
+        let unreadable = |error| SettingError::new(key, format!("cannot read {}: {error}", file.display()));
+        let bytes = read_at_most(&file, MAX_DATA_BYTES).map_err(unreadable)?;
+        self.files.borrow_mut().insert(whole_key, sha256(&bytes));
+        Ok(bytes)
+    }
+}
+
+/// A duration such as `"10ms"`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span(pub Time);
+
+/// A duration that is not zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Period(pub Time);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match toml::Value::deserialize(deserializer)? {
+            toml::Value::String(text) => parse_duration(&text).map(Self).map_err(D::Error::custom),
+            other => Err(D::Error::custom(format!(
+                "{other} is not a duration: write it with a unit, such as \"10ms\""
+            ))),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Period {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Span::deserialize(deserializer)? {
+            Span(Time::ZERO) => Err(D::Error::custom("this must be at least 1ns")),
+            Span(time) => Ok(Self(time)),
+        }
+    }
+}
+
+/// Converts what the bench file gives for a field or an argument of type `kind`.
+pub fn value_from_toml(given: &toml::Value, kind: Type) -> Result<Value, String> {
+    fn list<T: TryFrom<i64>>(items: &[toml::Value]) -> Option<Vec<T>> {
+        items.iter().map(|item| item.as_integer()?.try_into().ok()).collect()
+    }
+    let value = match (kind, given) {
+        (Type::Bool, toml::Value::Boolean(value)) => Some(Value::Bool(*value)),
+        (Type::Int, toml::Value::Integer(value)) => Some(Value::Int(*value)),
+        (Type::Float, toml::Value::Integer(value)) => Some(Value::Float(*value as f64)),
+        (Type::Float, toml::Value::Float(value)) => Some(Value::Float(*value)),
+        (Type::Text, toml::Value::String(value)) => Some(Value::Text(value.clone())),
+        (Type::Bytes, toml::Value::Array(items)) => list(items).map(Value::Bytes),
+        (Type::Words, toml::Value::Array(items)) => list(items).map(Value::Words),
+        _ => None,
+    };
+    value.ok_or_else(|| format!("{kind} is needed here, not {given}"))
+}

@@ -1,0 +1,85 @@
+//! A bench file's text, and where its keys stand in it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use toml::de::{DeTable, DeValue};
+
+use crate::BenchError;
+
+const MAX_BENCH_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    /// How errors name the file.
+    pub name: String,
+    pub text: String,
+    /// What the paths in it are relative to.
+    pub folder: PathBuf,
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        true => Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20))),
+        false => Ok(bytes),
+    }
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self, BenchError> {
+        let name = path.display().to_string();
+        let bytes = read_at_most(path, MAX_BENCH_BYTES).map_err(|error| BenchError::new(&name, error))?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let source = Self { name, text: text.into_owned(), folder: folder.into() };
+        match malformed {
+            true => {
+                let offset = source.text.find(char::REPLACEMENT_CHARACTER);
+                Err(BenchError::new(source.place(offset), "this is not UTF-8 text; save the file as UTF-8"))
+            }
+            false => Ok(source),
+        }
+    }
+
+    /// `file:line` of a byte offset.
+    pub(crate) fn place(&self, offset: Option<usize>) -> String {
+        match offset {
+            Some(offset) => {
+                let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+                format!("{}:{line}", self.name)
+            }
+            None => self.name.clone(),
+        }
+    }
+
+    /// The offset of a dotted key or, failing that, of the nearest table around it; and whether
+    /// the text has the key itself.
+    pub(crate) fn find(&self, key: &str) -> (Option<usize>, bool) {
+        let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
+        let (mut value, mut offset) = (&root, None);
+        for part in key.split('.') {
+            let found = match value {
+                DeValue::Table(table) => table.get_key_value(part).map(|(key, inner)| (key.span(), inner)),
+                DeValue::Array(items) => {
+                    part.parse().ok().and_then(|i: usize| items.get(i)).map(|item| (item.span(), item))
+                }
+                _ => None,
+            };
+            let Some((span, inner)) = found else { return (offset, false) };
+            (value, offset) = (inner.get_ref(), Some(span.start));
+        }
+        (offset, true)
+    }
+
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.find(key).1
+    }
+}
