@@ -37,6 +37,10 @@ pub(crate) fn push_hex<const N: usize>(line: &mut Vec<u8>, groups: impl ExactSiz
     line.truncate(start.max(line.len().saturating_sub(1)));
 }
 
+pub(crate) fn push_words(line: &mut Vec<u8>, words: &[u16]) {
+    push_hex(line, words.iter().map(|word| word.to_be_bytes()));
+}
+
 /// Appends text with an apostrophe wherever a spreadsheet could start a formula.
 ///
 /// That includes what follows a semicolon, tab or line break, where some locales start a new cell.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use flatsat_core::time::Time;
 
-use crate::text::{push_fixed, push_hex, push_inert, push_integer};
+use crate::text::{push_fixed, push_hex, push_inert, push_integer, push_words};
 
 /// Rows go to the output once this much is waiting. The buffer is larger, so it is handed whole rows.
 const BATCH_BYTES: usize = 64 * 1024;
@@ -28,7 +28,7 @@ impl Value<'_> {
             Self::Float(number) => cell.extend_from_slice(ryu::Buffer::new().format(number).as_bytes()),
             Self::Text(text) => push_inert(cell, text),
             Self::Bytes(bytes) => push_hex(cell, bytes.iter().map(|&byte| [byte])),
-            Self::Words(words) => push_hex(cell, words.iter().map(|word| word.to_be_bytes())),
+            Self::Words(words) => push_words(cell, words),
         }
     }
 }

@@ -129,6 +129,12 @@ impl Clock {
         Some(Self { date: Date { civil: day.ok()?.to_datetime(time_of_day.ok()?), has_year }, time })
     }
 
+    /// The latest time, up to `time`, at which this clock shows a whole second.
+    pub(crate) fn start_of_second(&self, time: i64) -> i64 {
+        let fraction = i64::from(self.date.civil.subsec_nanosecond()) / NANOS_PER_TICK as i64;
+        time - (time - self.time + fraction).rem_euclid(TICKS_PER_SECOND as i64)
+    }
+
     /// The date at a time of the recording.
     pub fn date_at(&self, time: i64) -> Date {
         let (ticks, per_second) = (time.saturating_sub(self.time), TICKS_PER_SECOND as i64);
