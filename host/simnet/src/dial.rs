@@ -1,0 +1,103 @@
+//! The calling side: finding a server and being let in.
+
+use std::net::{SocketAddr, TcpStream};
+use std::rc::Rc;
+use std::time::Duration;
+
+use flatsat_kernel::Interruption;
+use flatsat_proto::simnetwork::frame::Kind;
+use flatsat_proto::simnetwork::sim_network_client::SimNetworkClient;
+use flatsat_proto::simnetwork::{Frame, Hello, PROTOCOL, Welcome};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::Code;
+use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
+
+use crate::error::root_cause;
+use crate::keys::SERVER_NAME;
+use crate::peer::{self, MAX_MESSAGE_BYTES, Peer, WINDOW_BYTES};
+use crate::reactor::Reactor;
+use crate::{Error, Keys, Network};
+
+const SEARCH_PERIOD: Duration = Duration::from_secs(1);
+const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The first of the addresses at which something listens.
+pub(crate) fn find(addresses: &[SocketAddr]) -> Option<SocketAddr> {
+    // A socket that dials an unused local port can be given that very port, and reach itself.
+    let is_other = |stream: TcpStream| stream.local_addr().ok() != stream.peer_addr().ok();
+    addresses
+        .iter()
+        .copied()
+        .find(|address| TcpStream::connect_timeout(address, SEARCH_PERIOD).is_ok_and(is_other))
+}
+
+/// Looks for a server until there is one: once a second, and sooner at first.
+pub(crate) fn search(addresses: &[SocketAddr], interruption: &Interruption) -> Result<SocketAddr, Error> {
+    let mut pause = Duration::from_millis(10);
+    while !interruption.is_requested() {
+        if let Some(found) = find(addresses) {
+            return Ok(found);
+        }
+        std::thread::sleep(pause);
+        pause = SEARCH_PERIOD.min(2 * pause);
+    }
+    Err(Error::Failed("interrupted while looking for the server".into()))
+}
+
+/// Says hello to the server, which becomes peer 0 of the network.
+pub(crate) fn dial(
+    address: SocketAddr,
+    keys: &Keys,
+    name: &str,
+    patience: Option<Duration>,
+    interruption: &Interruption,
+) -> Result<(Network, Welcome), Error> {
+    let reactor = Rc::new(Reactor::new()?);
+    let greeting = async { tokio::time::timeout(GREETING_TIMEOUT, greet(address, keys, name)).await };
+    let silent =
+        |_| Error::Failed(format!("the server at {address} did not answer within {GREETING_TIMEOUT:?}"));
+    let (peer, welcome) = reactor.runtime.block_on(greeting).map_err(silent)??;
+    let network = Network::new(reactor, patience, interruption.clone());
+    network.add(peer);
+    Ok((network, welcome))
+}
+
+async fn greet(address: SocketAddr, keys: &Keys, name: &str) -> Result<(Peer, Welcome), Error> {
+    let (scheme, hint) = match keys.certificate {
+        Some(_) => ("https", "is it a flatsat server with the server.keys that belong to these keys?"),
+        None => ("http", "is it a flatsat server? If it was given --keys, give this side node.keys"),
+    };
+    let unusable = |error: &(dyn std::error::Error + 'static)| {
+        Error::Refused(format!("cannot talk to {address} ({}): {hint}", root_cause(error)))
+    };
+    let mut endpoint = Endpoint::from_shared(format!("{scheme}://{address}"))
+        .map_err(|error| unusable(&error))?
+        .initial_stream_window_size(WINDOW_BYTES)
+        .initial_connection_window_size(WINDOW_BYTES);
+    if let Some(certificate) = &keys.certificate {
+        let tls = ClientTlsConfig::new()
+            .ca_certificate(Certificate::from_pem(certificate))
+            .domain_name(SERVER_NAME);
+        endpoint = endpoint.tls_config(tls).map_err(|error| unusable(&error))?;
+    }
+    let channel = endpoint.connect().await.map_err(|error| unusable(&error))?;
+    let (outgoing, frames) = mpsc::unbounded_channel();
+    peer::send(
+        &outgoing,
+        Kind::Hello(Hello { protocol: PROTOCOL, name: name.into(), token: keys.token.clone() }),
+    );
+    let mut client = SimNetworkClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let refused = |status: tonic::Status| match status.code() {
+        Code::Unauthenticated | Code::FailedPrecondition | Code::NotFound | Code::AlreadyExists => {
+            Error::Refused(format!("the server refuses: {}", status.message()))
+        }
+        _ => unusable(&status),
+    };
+    let mut incoming = client.join(UnboundedReceiverStream::new(frames)).await.map_err(refused)?.into_inner();
+    let Some(Frame { kind: Some(Kind::Welcome(welcome)) }) = incoming.message().await.map_err(refused)?
+    else {
+        return Err(Error::Failed(format!("the server at {address} did not begin with Welcome")));
+    };
+    Ok((Peer::start("the server".into(), incoming, outgoing, Duration::from_nanos(welcome.timeout)), welcome))
+}

@@ -1,0 +1,234 @@
+//! The kernel's types as protobuf, and back. Reading gives `None` for what makes no sense.
+
+use std::time::Duration;
+
+use flatsat_bench::Override;
+use flatsat_kernel::remote::{Action, Message, Step, Update};
+use flatsat_kernel::{
+    Access, Description, EntryInfo, FieldInfo, Level, Port, Role, Setup, Subject, Time, Value,
+};
+use flatsat_proto::simnetwork as pb;
+use flatsat_proto::simnetwork::frame::Kind;
+
+// Each in the order of its protobuf numbers.
+const LEVELS: [Level; 5] = [Level::Debug, Level::Information, Level::Event, Level::Warning, Level::Error];
+const ACCESSES: [Access; 5] = [Access::Owns, Access::Reads, Access::Writes, Access::Appends, Access::Takes];
+
+fn roles(phase: Time, period: Time) -> [Role; 8] {
+    use Role::*;
+    [Routine, Interrupt, Scheduled { phase, period }, Timer, Subscribes, Calls, Raises, Emits]
+}
+
+fn number<T: PartialEq>(all: &[T], one: T) -> i32 {
+    all.iter().position(|item| *item == one).map_or(-1, |number| number as i32)
+}
+
+fn numbered<T: Copy>(all: &[T], number: i32) -> Option<T> {
+    all.get(usize::try_from(number).ok()?).copied()
+}
+
+fn write_value(value: Value) -> Option<pb::Value> {
+    use pb::value::Kind;
+    let kind = match value {
+        Value::Nothing => return None,
+        Value::Bool(value) => Kind::Boolean(value),
+        Value::Int(value) => Kind::Integer(value),
+        Value::Float(value) => Kind::Float(value),
+        Value::Text(text) => Kind::Text(text),
+        Value::Bytes(bytes) => Kind::Bytes(bytes),
+        Value::Words(words) => Kind::Words(words.into_iter().flat_map(u16::to_le_bytes).collect()),
+    };
+    Some(pb::Value { kind: Some(kind) })
+}
+
+fn read_value(value: Option<pb::Value>) -> Option<Value> {
+    use pb::value::Kind;
+    Some(match value.and_then(|value| value.kind) {
+        None => Value::Nothing,
+        Some(Kind::Boolean(value)) => Value::Bool(value),
+        Some(Kind::Integer(value)) => Value::Int(value),
+        Some(Kind::Float(value)) => Value::Float(value),
+        Some(Kind::Text(text)) => Value::Text(text),
+        Some(Kind::Bytes(bytes)) => Value::Bytes(bytes),
+        Some(Kind::Words(bytes)) => {
+            let (words, []) = bytes.as_chunks() else { return None };
+            Value::Words(words.iter().copied().map(u16::from_le_bytes).collect())
+        }
+    })
+}
+
+fn write_updates(updates: Vec<Update>) -> Vec<pb::Update> {
+    updates
+        .into_iter()
+        .map(|Update { field, value }| pb::Update { field, value: write_value(value) })
+        .collect()
+}
+
+fn read_updates(updates: Vec<pb::Update>) -> Option<Vec<Update>> {
+    updates
+        .into_iter()
+        .map(|pb::Update { field, value }| Some(Update { field, value: read_value(value)? }))
+        .collect()
+}
+
+fn write_action(action: Action) -> Option<pb::act::Action> {
+    use pb::act::Action as Pb;
+    Some(match action {
+        Action::Raise(entry) => Pb::Raise(entry),
+        Action::Emit(entry) => Pb::Emit(entry),
+        Action::Arm(timer, delay) => Pb::Arm(pb::act::Arm { timer, delay: delay.as_nanos() }),
+        Action::Disarm(timer) => Pb::Disarm(timer),
+        Action::Stop => Pb::Stop(pb::Empty {}),
+        Action::Output(Subject::Log(level)) => Pb::Log(number(&LEVELS, level)),
+        Action::Output(Subject::Trace) => Pb::Trace(pb::Empty {}),
+        Action::Output(Subject::File(name)) => Pb::Save(name.into()),
+        // Only the server records fields.
+        Action::Output(Subject::Column(_)) => return None,
+    })
+}
+
+fn read_action(action: pb::act::Action) -> Option<Action> {
+    use pb::act::Action as Pb;
+    Some(match action {
+        Pb::Raise(entry) => Action::Raise(entry),
+        Pb::Emit(entry) => Action::Emit(entry),
+        Pb::Arm(arm) => Action::Arm(arm.timer, Time::from_nanos(arm.delay)),
+        Pb::Disarm(timer) => Action::Disarm(timer),
+        Pb::Stop(_) => Action::Stop,
+        Pb::Log(level) => Action::Output(Subject::Log(numbered(&LEVELS, level)?)),
+        Pb::Trace(_) => Action::Output(Subject::Trace),
+        Pb::Save(name) => Action::Output(Subject::File(name.into())),
+    })
+}
+
+pub(crate) fn encode(message: Message) -> Kind {
+    match message {
+        Message::Invoke { model, step, time, argument, updates } => Kind::Invoke(pb::Invoke {
+            model,
+            step: Some(match step {
+                Step::Entry(entry) => pb::invoke::Step::Entry(entry),
+                Step::Start => pb::invoke::Step::Start(pb::Empty {}),
+                Step::Finish => pb::invoke::Step::Finish(pb::Empty {}),
+            }),
+            time: time.as_nanos(),
+            argument: write_value(argument),
+            updates: write_updates(updates),
+        }),
+        Message::Act { action, value } => {
+            Kind::Act(pb::Act { action: write_action(action), value: write_value(value) })
+        }
+        Message::Call { routine, argument, updates } => {
+            Kind::Call(pb::Call { routine, argument: write_value(argument), updates: write_updates(updates) })
+        }
+        Message::Return { result, updates } => {
+            Kind::Return(pb::Return { result: write_value(result), updates: write_updates(updates) })
+        }
+        Message::Fail { cause } => Kind::Fail(cause),
+    }
+}
+
+pub(crate) fn decode(kind: Kind) -> Option<Message> {
+    Some(match kind {
+        Kind::Invoke(pb::Invoke { model, step, time, argument, updates }) => Message::Invoke {
+            model,
+            step: match step? {
+                pb::invoke::Step::Entry(entry) => Step::Entry(entry),
+                pb::invoke::Step::Start(_) => Step::Start,
+                pb::invoke::Step::Finish(_) => Step::Finish,
+            },
+            time: Time::from_nanos(time),
+            argument: read_value(argument)?,
+            updates: read_updates(updates)?,
+        },
+        Kind::Act(pb::Act { action, value }) => {
+            Message::Act { action: read_action(action?)?, value: read_value(value)? }
+        }
+        Kind::Call(pb::Call { routine, argument, updates }) => {
+            Message::Call { routine, argument: read_value(argument)?, updates: read_updates(updates)? }
+        }
+        Kind::Return(pb::Return { result, updates }) => {
+            Message::Return { result: read_value(result)?, updates: read_updates(updates)? }
+        }
+        Kind::Fail(cause) => Message::Fail { cause },
+        _ => return None,
+    })
+}
+
+pub(crate) fn model(description: &Description) -> pb::Model {
+    let Description { name, kind, fields, entries, ports, stops } = description.clone();
+    let field = |FieldInfo { name, access, unit, initial, on_write }| pb::Field {
+        name,
+        access: number(&ACCESSES, access),
+        unit,
+        initial: write_value(initial),
+        on_write,
+    };
+    let entry = |EntryInfo { name, role, argument, result }| {
+        let (phase, period) =
+            if let Role::Scheduled { phase, period } = role { (phase, period) } else { Default::default() };
+        let [argument, result] = [argument, result].map(Value::default_of).map(write_value);
+        let role = number(&roles(phase, period), role);
+        pb::Entry { name, role, argument, result, phase: phase.as_nanos(), period: period.as_nanos() }
+    };
+    let port = |Port { section, target, settings }| pb::Port { section, target, settings };
+    pb::Model {
+        name,
+        kind,
+        fields: fields.into_iter().map(field).collect(),
+        entries: entries.into_iter().map(entry).collect(),
+        ports: ports.into_iter().map(port).collect(),
+        stops,
+    }
+}
+
+pub(crate) fn description(
+    pb::Model { name, kind, fields, entries, ports, stops }: pb::Model,
+) -> Option<Description> {
+    let field = |pb::Field { name, access, unit, initial, on_write }| {
+        Some(FieldInfo {
+            name,
+            access: numbered(&ACCESSES, access)?,
+            unit,
+            initial: read_value(initial)?,
+            on_write,
+        })
+    };
+    let entry = |pb::Entry { name, role, argument, result, phase, period }| {
+        let role = numbered(&roles(Time::from_nanos(phase), Time::from_nanos(period)), role)?;
+        Some(EntryInfo {
+            name,
+            role,
+            argument: read_value(argument)?.kind(),
+            result: read_value(result)?.kind(),
+        })
+    };
+    let port = |pb::Port { section, target, settings }| Port { section, target, settings };
+    Some(Description {
+        name,
+        kind,
+        fields: fields.into_iter().map(field).collect::<Option<_>>()?,
+        entries: entries.into_iter().map(entry).collect::<Option<_>>()?,
+        ports: ports.into_iter().map(port).collect(),
+        stops,
+    })
+}
+
+pub(crate) fn welcome<'a>(
+    setup: &Setup,
+    overrides: impl Iterator<Item = &'a Override>,
+    timeout: Duration,
+) -> pb::Welcome {
+    pb::Welcome {
+        seed: setup.seed,
+        epoch: setup.epoch.to_string(),
+        mission_start: setup.mission_start.to_string(),
+        overrides: overrides.cloned().map(|Override { key, value }| pb::Override { key, value }).collect(),
+        timeout: timeout.as_nanos() as u64,
+    }
+}
+
+pub(crate) fn read_welcome(welcome: pb::Welcome) -> Option<(Setup, Vec<Override>)> {
+    let (epoch, mission_start) = (welcome.epoch.parse().ok()?, welcome.mission_start.parse().ok()?);
+    let overrides = welcome.overrides.into_iter().map(|pb::Override { key, value }| Override { key, value });
+    Some((Setup { seed: welcome.seed, epoch, mission_start }, overrides.collect()))
+}
