@@ -77,10 +77,12 @@ impl Word {
     }
 
     /// Whether this is a valid command or status word; only context tells the two apart.
+    #[inline]
     pub const fn is_valid_command(self) -> bool {
         self.is_valid() && matches!(self.sync, SyncKind::Command)
     }
 
+    #[inline]
     pub const fn is_valid_data(self) -> bool {
         self.is_valid() && matches!(self.sync, SyncKind::Data)
     }
@@ -136,6 +138,7 @@ impl Command {
         (self.0 >> 11) as u8
     }
 
+    #[inline]
     pub const fn is_broadcast(self) -> bool {
         self.address() == BROADCAST
     }
@@ -149,6 +152,7 @@ impl Command {
         (self.0 >> 5) as u8 & 31
     }
 
+    #[inline]
     pub const fn is_mode(self) -> bool {
         matches!(self.subaddress(), 0 | 31)
     }
@@ -159,6 +163,7 @@ impl Command {
     }
 
     /// How many data words the message carries.
+    #[inline]
     pub const fn data_words(self) -> usize {
         match (self.is_mode(), self.count_or_code()) {
             (true, code) => (code >= 16) as usize,
@@ -168,11 +173,33 @@ impl Command {
     }
 
     /// The mode code, unless this is a transfer, the code is reserved, or the T/R bit is wrong for it.
+    #[inline]
     pub fn mode_code(self) -> Option<ModeCode> {
         if !self.is_mode() {
             return None;
         }
         ModeCode::from_code(self.count_or_code()).filter(|code| code.is_transmit() == self.is_transmit())
+    }
+
+    /// Whether the standard gives the command a meaning. Any other is illegal for every terminal.
+    #[inline]
+    pub fn is_defined(self) -> bool {
+        if self.is_mode() {
+            self.mode_code().is_some_and(|code| !self.is_broadcast() || code.may_be_broadcast())
+        } else {
+            !(self.is_broadcast() && self.is_transmit())
+        }
+    }
+
+    /// Whether this command, followed at once by `second`, opens an RT-to-RT transfer.
+    #[inline]
+    pub const fn pairs_with(self, second: Self) -> bool {
+        !self.is_transmit()
+            && !self.is_mode()
+            && second.is_transmit()
+            && !second.is_mode()
+            && !second.is_broadcast()
+            && second.address() != self.address()
     }
 }
 
@@ -198,6 +225,7 @@ pub enum ModeCode {
 }
 
 impl ModeCode {
+    #[inline]
     pub const fn from_code(code: u8) -> Option<Self> {
         Some(match code {
             0 => Self::DynamicBusControl,
@@ -265,6 +293,7 @@ impl Status {
     }
 
     /// Whether any of `flags` is set.
+    #[inline]
     pub const fn has(self, flags: u16) -> bool {
         self.flags() & flags != 0
     }
