@@ -1,0 +1,144 @@
+//! Placement never changes a result, and costs a round trip only where it must.
+
+use flatsat_kernel::*;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rand::Rng as _;
+
+use crate::rig::*;
+
+const MODELS: usize = 6;
+
+/// What a random model declares. A `quiet` one uses only what can be pipelined.
+#[derive(Clone, Debug)]
+struct Shape {
+    quiet: bool,
+    watches: bool,
+    fails: bool,
+    period: u64,
+    partners: [usize; 4],
+}
+
+fn shape() -> impl Strategy<Value = Shape> {
+    let chance = prop::bool::weighted;
+    (chance(0.6), chance(0.2), chance(0.05), 1..4u64, prop::array::uniform4(0..MODELS)).prop_map(
+        |(quiet, watches, fails, period, partners)| Shape { quiet, watches, fails, period, partners },
+    )
+}
+
+/// Folds all that it sees into all that it does, so that any difference spreads to the output.
+fn busy_model(index: usize, shape: &Shape, p: &mut Publisher) -> Box<dyn Model> {
+    let [read, written, called, raised] = shape.partners;
+    let own = [p.field::<i64>("a", "", index as i64), p.field::<i64>("b", "", -1)];
+    let (outbox, theirs) = (p.outbox("outbox"), p.reads::<i64>(&format!("m{read}.a"), Type::Int));
+    let (tick, routine) =
+        (p.cyclic("tick", ms(index as u64 % 2), ms(shape.period)), p.routine("work", Type::Int, Type::Int));
+    p.interrupt("poke", Type::Int);
+    if shape.watches {
+        let service = p.interrupt("written", Type::Nothing);
+        p.on_write(own[1], service);
+    }
+    let loud = (!shape.quiet).then(|| {
+        // Calls mostly go up, so that few runs end in a cycle.
+        let callee = (called > index || shape.fails)
+            .then(|| p.calls(&format!("m{called}.work"), Type::Int, Type::Int));
+        let poke = p.raises(&format!("m{raised}.poke"), Type::Int);
+        (p.writes::<i64>(&format!("m{written}.b"), Type::Int), callee, poke, p.timer("timer"))
+    });
+    let (mut random, mut seen, fails) = (p.random(), 0i64, shape.fails);
+    model(move |entry, argument, cx| {
+        let mix = |seen: i64, more: i64| seen.wrapping_mul(31).wrapping_add(more) % 1_000_003;
+        seen = mix(seen, i64::of(argument));
+        let may_spread = entry.is_none() || entry == Some(tick) || entry == Some(routine);
+        for _ in 0..random.random_range(0..5) {
+            match (random.random_range(0..11), loud.filter(|_| may_spread)) {
+                (field @ (0 | 1), _) => cx.set(own[field], seen),
+                (field @ (2 | 3), _) => seen = mix(seen, cx.get(own[field - 2])),
+                (4, _) => seen = mix(seen, cx.get(theirs)),
+                (5, _) => cx.append(outbox, &[seen as u16]),
+                (6, Some((field, ..))) => cx.set(field, seen),
+                (7, Some((_, Some(callee), ..))) => {
+                    seen = mix(seen, i64::of(cx.call(callee, ValueRef::Int(seen))?))
+                }
+                (8, Some((_, Some(callee), ..))) => cx.send(callee, ValueRef::Int(seen))?,
+                (9, Some((_, _, poke, _))) => cx.raise(poke, ValueRef::Int(seen)),
+                (10, Some((.., timer))) => cx.arm(timer, ms(seen.unsigned_abs() % 3)),
+                _ if fails && random.random_ratio(1, 10) => return Err(Fault::new(seen)),
+                _ => cx.log(Level::Information, seen),
+            }
+        }
+        cx.reply(ValueRef::Int(seen));
+        Ok(())
+    })
+}
+
+fn collector(p: &mut Publisher) -> Box<dyn Model> {
+    p.cyclic("collect", ms(1), ms(2));
+    let inboxes: Vec<_> = (0..MODELS).map(|index| p.takes(&format!("m{index}.outbox"))).collect();
+    let (mut random, mut words) = (p.random(), Vec::new());
+    handler(move |_, _, cx| {
+        if cx.take(inboxes[random.random_range(0..MODELS)], &mut words) {
+            cx.trace(&words);
+        }
+        Ok(())
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(1553),
+        failure_persistence: None,
+        ..Default::default()
+    })]
+
+    #[test]
+    fn a_random_bench_gives_the_same_result_wherever_its_models_are(
+        seed: u64,
+        shapes in prop::array::uniform6(shape()),
+        places in prop::array::uniform6(prop::option::weighted(0.7, 0..3usize)),
+        wires in prop::collection::vec((0..2 * MODELS, 0..2 * MODELS), 0..5),
+        recorded in prop::collection::btree_set(0..2 * MODELS, 0..6),
+    ) {
+        let path = |field: usize| format!("m{}.{}", field / 2, ["a", "b"][field % 2]);
+        let mut rig = Rig { setup: Setup { seed, ..Setup::default() }, ..Rig::default() };
+        for (index, shape) in shapes.into_iter().enumerate() {
+            rig = rig.with(&format!("m{index}"), move |p| busy_model(index, &shape, p));
+        }
+        rig = recorded.into_iter().fold(rig.with("collector", collector), |rig, field| rig.recording(&path(field)));
+        for (from, to) in wires {
+            rig = Some(rig.clone().connecting(&path(from), &path(to))).filter(|rig| rig.connect().is_ok()).unwrap_or(rig);
+        }
+        let local = rig.run_placed(&[None; MODELS + 1], ms(15)).0;
+        prop_assume!(!matches!(&local.ending, Ending::Failed(failure) if failure.cause.contains("stands still")));
+        prop_assert_eq!(rig.run_placed(&[&places[..], &[None]].concat(), ms(15)).0, local);
+    }
+}
+
+#[test]
+fn the_server_waits_only_when_it_needs_a_result() {
+    let counter = |p: &mut Publisher| {
+        p.cyclic("tick", Time::ZERO, ms(1));
+        let count = p.field::<i64>("count", "", 0);
+        handler(move |_, _, cx| {
+            let next = cx.get(count) + 1;
+            cx.set(count, next);
+            Ok(())
+        })
+    };
+    let reader = |p: &mut Publisher| {
+        p.cyclic("read", ms(99), ms(100));
+        let counts = ["a.count", "b.count"].map(|path| p.reads::<i64>(path, Type::Int));
+        handler(move |_, _, cx| {
+            let sum: i64 = counts.iter().map(|&count| cx.get(count)).sum();
+            cx.log(Level::Information, sum);
+            Ok(())
+        })
+    };
+    let rig =
+        Rig::default().with("a", counter).with("b", counter).with("reader", reader).recording("a.count");
+    let (run, round_trips) = rig.run_placed(&[Some(0), Some(1), None], ms(300));
+    assert_eq!(run.lines.last().unwrap(), "299ms reader 600");
+    // Three reads, and the finish.
+    assert_eq!(round_trips, 4);
+}
