@@ -3,6 +3,8 @@
 //! Unlike a heap's, the path of a replacement is known before any comparison, so it compiles to
 //! conditional moves and has no branch to mispredict.
 
+use core::hint::select_unpredictable;
+
 use crate::storage::{Full, List, Storage};
 
 /// The key of a leaf that holds nothing.
@@ -33,16 +35,22 @@ impl<S: Storage> Tournament<S> {
     }
 
     #[inline]
-    pub fn set(&mut self, leaf: usize, mut key: u128) {
+    pub fn set(&mut self, leaf: usize, key: u128) {
         let mut node = self.leaves() + leaf;
-        while node > 1 {
-            let pair = &mut self.pairs[node / 2];
-            let rival = pair[!node & 1];
-            pair[node & 1] = key;
-            key = core::hint::select_unpredictable(rival < key, rival, key);
+        let nodes = self.pairs.as_flattened_mut();
+        // In halves, because a choice between two u128 values is compiled to a branch.
+        let (mut high, mut low) = ((key >> 64) as u64, key as u64);
+        loop {
+            let key = u128::from(high) << 64 | u128::from(low);
+            nodes[node] = key;
+            if node == 1 {
+                return;
+            }
+            let rival = nodes[node ^ 1];
+            high = select_unpredictable(rival < key, (rival >> 64) as u64, high);
+            low = select_unpredictable(rival < key, rival as u64, low);
             node /= 2;
         }
-        self.pairs[0][1] = key;
     }
 
     /// Doubles the leaves, or adds as many as the storage has room for.
