@@ -63,11 +63,11 @@ impl Driver {
                 runner.unpark();
             }
         });
-        let initialised = kernel.initialise();
         let start = Instant::now();
+        let initialised = kernel.initialise();
         let mut pacer = match self.speed {
             Speed::Max => None,
-            Speed::Factor(factor) => Some(Pacer::new(start, factor)),
+            Speed::Factor(factor) => Some(Pacer::new(factor)),
         };
         let outcome = initialised
             .and_then(|()| self.execute(kernel, pacer.as_mut(), &mut look))

@@ -49,13 +49,10 @@ pub(crate) struct Pacer {
 }
 
 impl Pacer {
-    pub fn new(start: Instant, factor: f64) -> Self {
+    pub fn new(factor: f64) -> Self {
         let day = Time::from_secs(86_400).as_nanos();
-        Self {
-            start,
-            factor,
-            lateness: Histogram::new_with_bounds(1, day, 3).expect("the bounds are constants"),
-        }
+        let lateness = Histogram::new_with_bounds(1, day, 3).expect("the bounds are constants");
+        Self { start: Instant::now(), factor, lateness }
     }
 
     fn wall_time(&self, time: Time) -> Duration {
