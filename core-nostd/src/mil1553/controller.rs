@@ -255,7 +255,9 @@ impl<S: Storage> Controller<S> {
                 (Some(attempt), _) => break attempt,
                 (None, Some(&Step::Send(place))) => {
                     self.next_step += 1;
-                    break self.first_attempt(Some(place));
+                    if !self.table[place as usize].suspended {
+                        break self.first_attempt(Some(place));
+                    }
                 }
                 _ if self.aperiodic_fits() => break self.first_attempt(None),
                 _ => self.next_frame(now),

@@ -34,6 +34,8 @@ pub struct Message {
     pub retry: Retry,
     /// A periodic message starts no sooner than this after its frame does.
     pub offset: Time,
+    /// Frames pass over it while this is set.
+    pub suspended: bool,
 }
 
 impl Message {

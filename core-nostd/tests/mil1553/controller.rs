@@ -38,6 +38,15 @@ fn minor_frames_repeat_as_a_major_frame() {
 }
 
 #[test]
+fn frames_pass_over_suspended_messages() {
+    let mut rig = framed(1_000, &[&[Message { suspended: true, ..poll(1) }, poll(2)]]);
+    rig.run_until(us(1_000));
+    rig.bus.controller.message_mut(0).unwrap().suspended = false;
+    rig.run_until(us(2_000));
+    assert_eq!(traffic(&rig), [(0, 2), (1_000, 1), (1_066, 2)]);
+}
+
+#[test]
 fn aperiodic_messages_use_only_spare_time() {
     let mut rig = framed(250, &[&[poll(1)]]);
     (0..3).for_each(|_| rig.queue(poll(2)).unwrap());

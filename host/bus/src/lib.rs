@@ -1,1 +1,37 @@
-//! The MIL-STD-1553B bus as part of a flatsat bench.
+//! The MIL-STD-1553B bus as part of a bench.
+//!
+//! A bus is a model on the server that holds every protocol engine. A model that is a terminal or a
+//! controller holds only a [`TerminalPort`] or a [`ControllerPort`]. Through it the model fills buffers
+//! ahead, and hears afterwards of the messages that it asked for. It never runs inside a response time,
+//! so it works the same on any node.
+
+mod controller;
+mod faults;
+mod model;
+mod orders;
+mod port;
+mod stations;
+mod terminal;
+mod trace;
+
+pub use controller::{ControllerPort, ControllerSpec, MAX_MESSAGES, MAX_MINOR_FRAMES};
+pub use terminal::{MAX_QUEUE_DEPTH, SubaddressSpec, TerminalPort, TerminalSpec};
+pub use trace::record_from_trace;
+
+use flatsat_bench::{Services, SettingError};
+
+/// The bench file's `[buses.NAME]` tables.
+pub const BUSES: Services = Services { section: "buses", singular: "bus", build: model::BusModel::build };
+
+/// Refuses a setting that lies outside `range`.
+pub fn check_range<T: PartialOrd + std::fmt::Display>(
+    key: &str,
+    value: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<T, SettingError> {
+    if range.contains(&value) {
+        Ok(value)
+    } else {
+        Err(SettingError::new(key, format!("{value} is not from {} to {}", range.start(), range.end())))
+    }
+}

@@ -1,0 +1,175 @@
+//! `camera.fetcher`: a controller that fetches the payload's pictures, saves them and ends the run.
+
+use flatsat_bench::{Built, Period, Settings};
+use flatsat_bus::{ControllerPort, ControllerSpec, check_range};
+use flatsat_core::mil1553::{Command, ControllerConfig, MAX_DATA_WORDS, Message, Retry};
+use flatsat_kernel::{Context, Entry, Event, Fault, Field, Level, Model, Publisher, Stopper, Time, ValueRef};
+use image::codecs::png::PngEncoder;
+use image::{ExtendedColorType, ImageEncoder};
+use serde::Deserialize;
+
+use super::protocol::{self, BLOCK_BYTES, BlockId, CAMERAS, CONTROL_SUBADDRESS, Directory, Header};
+
+const FRAME: Time = Time::from_millis(10);
+/// With the request before them, these fill 97% of a frame.
+const READS_PER_FRAME: usize = 14;
+/// The request's place in the controller's table; the reads follow it.
+const REQUEST: usize = 0;
+/// How often a picture is fetched before a wrong checksum ends the run.
+const MAX_PASSES: u32 = 3;
+const USUAL_PATIENCE: Time = Time::from_secs(5);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct FetcherSettings {
+    bus: Option<String>,
+    terminal: Option<u8>,
+    patience: Option<Period>,
+}
+
+pub struct Fetcher {
+    port: ControllerPort,
+    address: u8,
+    patience: Time,
+    last_advance: Time,
+    /// None until it has been read, and after a wrong checksum, for which it may be to blame.
+    directory: Option<Directory>,
+    /// The block that is needed next. Any other is dropped, and asked for again in the next frame.
+    wanted: BlockId,
+    pixels: Vec<u8>,
+    failed_passes: u32,
+    progress: Field<f64>,
+    saved: [Event; CAMERAS.len()],
+    stopper: Stopper,
+}
+
+fn schedule(address: u8) -> ControllerSpec {
+    let retry = Retry { count: 2, on_other_bus: 0b10, on_status: 0 };
+    let request = Command::receive(address, CONTROL_SUBADDRESS, protocol::REQUEST_WORDS as u8);
+    let read = Command::transmit(address, protocol::subaddress(0), MAX_DATA_WORDS as u8);
+    let commands = [request].into_iter().chain([read; READS_PER_FRAME]);
+    ControllerSpec {
+        config: ControllerConfig { minor_frame: FRAME, ..Default::default() },
+        messages: commands
+            .map(|command| Message { retry, suspended: true, ..Message::new(command) })
+            .collect(),
+        frames: vec![(0..=READS_PER_FRAME).collect()],
+        aperiodic: Vec::new(),
+        heard: (1..=READS_PER_FRAME).collect(),
+    }
+}
+
+impl Fetcher {
+    pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
+        let FetcherSettings { bus, terminal, patience } = settings.parse()?;
+        let address = check_range("terminal", terminal.unwrap_or(protocol::USUAL_ADDRESS), 0..=30)?;
+        // Models precede buses, so this runs just before each frame starts.
+        publisher.cyclic("plan_frame", Time::ZERO, FRAME);
+        Ok(Box::new(Self {
+            port: ControllerPort::publish(publisher, bus, schedule(address))?,
+            address,
+            patience: patience.map_or(USUAL_PATIENCE, |period| period.0),
+            last_advance: Time::ZERO,
+            directory: None,
+            wanted: BlockId { camera: 0, number: 0 },
+            pixels: Vec::new(),
+            failed_passes: 0,
+            progress: publisher.field("progress", "", 0.0),
+            saved: CAMERAS.map(|camera| publisher.emits(&format!("{}.{camera}_saved", publisher.name()))),
+            stopper: publisher.stops(),
+        }))
+    }
+
+    fn plan_frame(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        let BlockId { camera, number } = self.wanted;
+        let Some(name) = CAMERAS.get(camera) else { return Ok(()) };
+        if cx.now() - self.last_advance > self.patience {
+            let (address, patience) = (self.address, self.patience);
+            return Err(Fault::new(format_args!(
+                "terminal {address} has sent nothing of {name} for {patience}"
+            )));
+        }
+        let (read, reads) = match self.directory {
+            None => (Command::transmit(self.address, CONTROL_SUBADDRESS, protocol::DIRECTORY_WORDS as u8), 1),
+            Some(directory) => {
+                let reads = READS_PER_FRAME.min(directory[camera].blocks() - number);
+                let [high, low] = self.wanted.encode();
+                self.port.write(cx, REQUEST, &[high, low, reads as u16]);
+                let blocks = |headers: &[Header]| headers.iter().map(|header| header.blocks()).sum::<usize>();
+                cx.set(
+                    self.progress,
+                    (blocks(&directory[..camera]) + number) as f64 / blocks(&directory) as f64,
+                );
+                (Command::transmit(self.address, protocol::subaddress(camera), MAX_DATA_WORDS as u8), reads)
+            }
+        };
+        self.port.set_enabled(cx, REQUEST, self.directory.is_some());
+        for place in 1..=READS_PER_FRAME {
+            self.port.set_command(cx, place, read);
+            self.port.set_enabled(cx, place, place <= reads);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, cx: &mut Context, command: Command, data: &[u16]) -> Result<(), Fault> {
+        let Some(directory) = self.directory else {
+            if command.subaddress() == CONTROL_SUBADDRESS {
+                self.directory = protocol::decode_directory(data);
+            }
+            return Ok(());
+        };
+        let Some((&id, words)) = data.split_first_chunk() else { return Ok(()) };
+        if BlockId::decode(id) != Some(self.wanted) || 2 * words.len() != BLOCK_BYTES {
+            return Ok(());
+        }
+        self.pixels.extend(words.iter().flat_map(|word| word.to_be_bytes()));
+        self.wanted.number += 1;
+        self.last_advance = cx.now();
+        let header = directory[self.wanted.camera];
+        if self.wanted.number == header.blocks() {
+            self.finish_picture(cx, header)?;
+        }
+        Ok(())
+    }
+
+    fn finish_picture(&mut self, cx: &mut Context, header: Header) -> Result<(), Fault> {
+        let (camera, mut pixels) = (self.wanted.camera, std::mem::take(&mut self.pixels));
+        let name = CAMERAS[camera];
+        pixels.truncate(header.bytes());
+        self.wanted.number = 0;
+        if crc32fast::hash(&pixels) != header.checksum {
+            (self.directory, self.failed_passes) = (None, self.failed_passes + 1);
+            if self.failed_passes == MAX_PASSES {
+                return Err(Fault::new(format_args!(
+                    "{name} arrived with a wrong checksum {MAX_PASSES} times"
+                )));
+            }
+            cx.log(
+                Level::Warning,
+                format_args!("{name} arrived with a wrong checksum, and is fetched again"),
+            );
+            return Ok(());
+        }
+        let mut file = Vec::new();
+        let (width, height) = (header.width.into(), header.height.into());
+        PngEncoder::new(&mut file).write_image(&pixels, width, height, ExtendedColorType::Rgb8)?;
+        cx.save(&format!("images/{name}.png"), &file);
+        cx.emit(self.saved[camera]);
+        (self.wanted.camera, self.failed_passes) = (camera + 1, 0);
+        if self.wanted.camera == CAMERAS.len() {
+            cx.set(self.progress, 1.0);
+            cx.stop(self.stopper, "all three pictures have arrived");
+        }
+        Ok(())
+    }
+}
+
+impl Model for Fetcher {
+    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        let Some(outcome) = self.port.outcome(entry, argument) else { return self.plan_frame(cx) };
+        match outcome.record.parts() {
+            Some(parts) if outcome.succeeded => self.take(cx, parts.command, parts.data),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! `camera.payload`: a terminal that serves three pictures.
+
+use std::error::Error;
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use flatsat_bench::{Built, SettingError, Settings};
+use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec};
+use flatsat_core::mil1553::{Buffering, Direction, Legality, TerminalConfig};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, ValueRef};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
+use serde::Deserialize;
+
+use super::protocol::{self, BLOCK_BYTES, BlockId, CAMERAS, CONTROL_SUBADDRESS, Header, MAX_SIDE};
+use crate::pictures;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PayloadSettings {
+    bus: Option<String>,
+    address: Option<u8>,
+    images: Images,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table with `earth`, `moon` or `mars`")]
+struct Images {
+    earth: Option<PathBuf>,
+    moon: Option<PathBuf>,
+    mars: Option<PathBuf>,
+}
+
+pub struct Payload {
+    port: TerminalPort,
+    pictures: [RgbImage; CAMERAS.len()],
+    selected: Field<i64>,
+    requests: Field<i64>,
+    bad_requests: Field<i64>,
+}
+
+fn decode(file: &[u8]) -> Result<RgbImage, Box<dyn Error>> {
+    let reader = ImageReader::new(Cursor::new(file)).with_guessed_format()?;
+    if !matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Jpeg)) {
+        return Err("it is neither a PNG nor a JPEG".into());
+    }
+    let decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    if width > MAX_SIDE || height > MAX_SIDE {
+        return Err(
+            format!("it is {width} x {height} pixels, and the limit is {MAX_SIDE} x {MAX_SIDE}").into()
+        );
+    }
+    Ok(DynamicImage::from_decoder(decoder)?.into_rgb8())
+}
+
+fn load(settings: &Settings, camera: &str, path: PathBuf) -> Result<RgbImage, SettingError> {
+    let key = format!("images.{camera}");
+    decode(&settings.read_file(&key, &path)?)
+        .map_err(|cause| SettingError::new(key, format!("cannot use {}: {cause}", path.display())))
+}
+
+fn terminal(address: u8) -> TerminalSpec {
+    let subaddress = |number, direction, buffering, legality| SubaddressSpec {
+        number,
+        direction,
+        buffering,
+        legality,
+        heard: direction == Direction::Receive,
+    };
+    let request = Legality { word_counts: 1 << protocol::REQUEST_WORDS, broadcast: false };
+    let queue = Buffering::Queued(protocol::MAX_BLOCKS_PER_REQUEST);
+    let mut subaddresses = vec![
+        subaddress(CONTROL_SUBADDRESS, Direction::Receive, Buffering::Single, request),
+        subaddress(CONTROL_SUBADDRESS, Direction::Transmit, Buffering::Single, Legality::ANY),
+    ];
+    subaddresses.extend(
+        (0..CAMERAS.len()).map(|camera| {
+            subaddress(protocol::subaddress(camera), Direction::Transmit, queue, Legality::ANY)
+        }),
+    );
+    TerminalSpec { subaddresses, ..TerminalSpec::new(TerminalConfig::new(address)) }
+}
+
+impl Payload {
+    pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
+        let PayloadSettings { bus, address, images } = settings.parse()?;
+        let port =
+            TerminalPort::publish(publisher, bus, terminal(address.unwrap_or(protocol::USUAL_ADDRESS)))?;
+        // All files first, so that a wrong one is refused before any picture is rendered.
+        let [earth, moon, mars] = [(0, images.earth), (1, images.moon), (2, images.mars)]
+            .map(|(camera, path)| path.map(|path| load(settings, CAMERAS[camera], path)).transpose());
+        let (earth, moon, mars) = (earth?, moon?, mars?);
+        Ok(Box::new(Self {
+            port,
+            pictures: [
+                earth.unwrap_or_else(pictures::earth),
+                moon.unwrap_or_else(pictures::moon),
+                mars.unwrap_or_else(pictures::mars),
+            ],
+            selected: publisher.field("selected", "", 0),
+            requests: publisher.field("requests", "", 0),
+            bad_requests: publisher.field("bad_requests", "", 0),
+        }))
+    }
+
+    /// Replaces the camera's queue by the blocks asked for. Gives none for a request that makes no sense.
+    fn serve(&self, cx: &mut Context, request: &[u16]) -> Option<()> {
+        let &[high, low, count @ ..=protocol::MAX_BLOCKS_PER_REQUEST] = request else { return None };
+        let BlockId { camera, number: first } = BlockId::decode([high, low])?;
+        let rest = self.pictures[camera].as_raw().get(first * BLOCK_BYTES..)?;
+        let subaddress = protocol::subaddress(camera);
+        self.port.discard(cx, subaddress);
+        for (number, bytes) in (first..).zip(rest.chunks(BLOCK_BYTES).take(count.into())) {
+            self.port.write(cx, subaddress, &protocol::encode_block(BlockId { camera, number }, bytes));
+        }
+        if cx.get(self.selected) != camera as i64 + 1 {
+            cx.set(self.selected, camera as i64 + 1);
+        }
+        Some(())
+    }
+}
+
+impl Model for Payload {
+    fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        let directory = self.pictures.each_ref().map(|picture| Header {
+            width: picture.width() as u16,
+            height: picture.height() as u16,
+            checksum: crc32fast::hash(picture),
+        });
+        self.port.write(cx, CONTROL_SUBADDRESS, &protocol::encode_directory(directory));
+        Ok(())
+    }
+
+    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        if let Some(request) = self.port.message(entry, argument) {
+            let counter = self.serve(cx, request.data).map_or(self.bad_requests, |()| self.requests);
+            let count = cx.get(counter);
+            cx.set(counter, count.wrapping_add(1));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! `mil1553.controller`: a schedule whose named messages are fields and routines.
+
+use flatsat_bench::{Built, SettingError, Settings};
+use flatsat_bus::ControllerPort;
+use flatsat_core::mil1553::{Message, Outcome};
+use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Type, ValueRef};
+
+use super::Purposes;
+use super::data::{DataFields, Written};
+use super::schedule::{Row, Schedule, sends_data};
+
+/// The fields of a named message.
+struct Named {
+    data: DataFields,
+    sends_data: bool,
+    status: Field<i64>,
+    successes: Field<i64>,
+    failures: Field<i64>,
+}
+
+#[derive(Clone, Copy)]
+enum Purpose {
+    Write(Written),
+    Enable(Field<bool>),
+    Send,
+}
+
+pub struct Controller {
+    port: ControllerPort,
+    /// By place in the table.
+    named: Vec<Option<Named>>,
+    /// Whether each message's first failure has been logged.
+    has_failed: Vec<bool>,
+    purposes: Purposes<(usize, Purpose)>,
+}
+
+impl Controller {
+    pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
+        let schedule: Schedule = settings.parse()?;
+        let spec = schedule.spec()?;
+        let messages = spec.messages.clone();
+        let mut controller = Self {
+            port: ControllerPort::publish(publisher, schedule.bus, spec)?,
+            named: Vec::new(),
+            has_failed: vec![false; messages.len()],
+            purposes: Purposes::new(),
+        };
+        for (place, (row, message)) in schedule.messages.iter().zip(&messages).enumerate() {
+            let named = row.name.as_ref().map(|name| controller.publish(publisher, name, row, message));
+            controller
+                .named
+                .push(named.transpose().map_err(|error| error.within(&format!("messages.{place}")))?);
+        }
+        Ok(Box::new(controller))
+    }
+
+    fn publish(
+        &mut self,
+        publisher: &mut Publisher,
+        name: &str,
+        row: &Row,
+        message: &Message,
+    ) -> Result<Named, SettingError> {
+        let (place, path) = (self.named.len(), |item: &str| format!("{name}.{item}"));
+        let data =
+            DataFields::publish(publisher, name, message.command.data_words(), &row.data, &row.word_names)?;
+        if sends_data(message) {
+            for (entry, written) in data.watch(publisher) {
+                self.purposes.add(entry, (place, Purpose::Write(written)));
+            }
+        }
+        if row.aperiodic {
+            self.purposes
+                .add(publisher.routine(&path("send"), Type::Nothing, Type::Nothing), (place, Purpose::Send));
+        } else {
+            let enabled = publisher.field(&path("enabled"), "", !message.suspended);
+            let service = publisher.interrupt(&path("enabled_written"), Type::Nothing);
+            publisher.on_write(enabled, service);
+            self.purposes.add(service, (place, Purpose::Enable(enabled)));
+        }
+        let [status, successes, failures] =
+            ["status", "successes", "failures"].map(|item| publisher.field(&path(item), "", 0));
+        Ok(Named { data, sends_data: sends_data(message), status, successes, failures })
+    }
+
+    #[inline]
+    fn show(&mut self, cx: &mut Context, outcome: &Outcome) {
+        let place = outcome.tag as usize;
+        if !outcome.succeeded {
+            self.report_failure(cx, place, outcome);
+        }
+        let (Some(Some(named)), Some(parts)) = (self.named.get(place), outcome.record.parts()) else {
+            return;
+        };
+        if let Some(status) = parts.receiver_status.or(parts.status) {
+            cx.set(named.status, status.0.into());
+        }
+        if outcome.succeeded && !named.sends_data && !parts.data.is_empty() {
+            named.data.show(cx, parts.data);
+        }
+        let counter = if outcome.succeeded { named.successes } else { named.failures };
+        let count = cx.get(counter);
+        cx.set(counter, count.wrapping_add(1));
+    }
+
+    #[cold]
+    fn report_failure(&mut self, cx: &mut Context, place: usize, outcome: &Outcome) {
+        if self.has_failed.get_mut(place).is_some_and(|has_failed| !std::mem::replace(has_failed, true)) {
+            let errors: Vec<_> = outcome.record.errors.names().skip(1).collect();
+            let cause = if errors.is_empty() { "a status bit".into() } else { errors.join(", ") };
+            let tries = u16::from(outcome.retries) + 1;
+            let report = format!(
+                "messages.{place} failed on try {tries} ({cause}); further failures are only counted"
+            );
+            cx.log(Level::Warning, report);
+        }
+    }
+
+    fn write(&self, cx: &mut Context, place: usize, written: Written) -> Result<(), Fault> {
+        if let Some(named) = &self.named[place] {
+            let words = named.data.collect(cx, written)?;
+            self.port.write(cx, place, &words);
+        }
+        Ok(())
+    }
+}
+
+impl Model for Controller {
+    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        if let Some(outcome) = self.port.outcome(entry, argument) {
+            self.show(cx, &outcome);
+            return Ok(());
+        }
+        match self.purposes.of(entry) {
+            Some((place, Purpose::Write(written))) => self.write(cx, place, written)?,
+            Some((place, Purpose::Enable(field))) => {
+                let enabled = cx.get(field);
+                self.port.set_enabled(cx, place, enabled);
+            }
+            Some((place, Purpose::Send)) => self.port.send(cx, place),
+            None => {}
+        }
+        Ok(())
+    }
+}

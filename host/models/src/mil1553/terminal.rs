@@ -1,0 +1,225 @@
+//! `mil1553.terminal`: subaddresses and status bits as fields.
+
+use flatsat_bench::{Built, SettingError, Settings, Span};
+use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec, check_range};
+use flatsat_core::mil1553::{
+    Buffering, Direction, Handled, Legality, MAX_DATA_WORDS, Status, TerminalConfig,
+};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Type, ValueRef};
+use serde::Deserialize;
+
+use super::data::{DataFields, Written};
+use super::{Mode, Purposes};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TerminalSettings {
+    address: u8,
+    bus: Option<String>,
+    response_time: Option<Span>,
+    broadcast: Option<bool>,
+    detect_illegal: Option<bool>,
+    #[serde(default)]
+    accept_bus_control: bool,
+    #[serde(default)]
+    reset_time: Span,
+    #[serde(default)]
+    self_test_time: Span,
+    #[serde(default)]
+    illegal_modes: Vec<Mode>,
+    #[serde(default)]
+    service_request: bool,
+    #[serde(default)]
+    busy: bool,
+    #[serde(default)]
+    subsystem_flag: bool,
+    #[serde(default)]
+    terminal_flag: bool,
+    #[serde(default)]
+    vector: u16,
+    #[serde(default)]
+    built_in_test: u16,
+    #[serde(default)]
+    subaddresses: Vec<SubaddressSettings>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table")]
+struct SubaddressSettings {
+    number: u8,
+    direction: Direction,
+    name: Option<String>,
+    words: Option<usize>,
+    #[serde(default)]
+    data: Vec<u16>,
+    #[serde(default)]
+    word_names: Vec<String>,
+    broadcast: Option<bool>,
+    queue: Option<u16>,
+}
+
+impl SubaddressSettings {
+    fn most_words(&self) -> usize {
+        self.words.unwrap_or(MAX_DATA_WORDS)
+    }
+
+    fn spec(&self) -> SubaddressSpec {
+        SubaddressSpec {
+            number: self.number,
+            direction: self.direction,
+            buffering: self.queue.map_or(Buffering::Single, Buffering::Queued),
+            legality: Legality {
+                broadcast: self.broadcast.unwrap_or(true),
+                ..Legality::up_to(self.most_words())
+            },
+            heard: self.direction != Direction::Transmit,
+        }
+    }
+
+    fn publish(&self, publisher: &mut Publisher) -> Result<DataFields, SettingError> {
+        let prefix = match self.direction {
+            Direction::Receive => "rx",
+            Direction::Transmit => "tx",
+            Direction::WrapAround => "wrap",
+        };
+        let name = self.name.clone().unwrap_or_else(|| format!("{prefix}{}", self.number));
+        let words = check_range("words", self.most_words(), 1..=MAX_DATA_WORDS)?;
+        DataFields::publish(publisher, &name, words, &self.data, &self.word_names)
+    }
+}
+
+impl TerminalSettings {
+    fn spec(&self) -> TerminalSpec {
+        let usual = TerminalConfig::new(self.address);
+        TerminalSpec {
+            config: TerminalConfig {
+                address: self.address,
+                response_time: self.response_time.map_or(usual.response_time, |span| span.0),
+                accepts_broadcast: self.broadcast.unwrap_or(usual.accepts_broadcast),
+                detects_illegal: self.detect_illegal.unwrap_or(usual.detects_illegal),
+                accepts_bus_control: self.accept_bus_control,
+                reset_time: self.reset_time.0,
+                self_test_time: self.self_test_time.0,
+            },
+            subaddresses: self.subaddresses.iter().map(SubaddressSettings::spec).collect(),
+            illegal_mode_codes: self.illegal_modes.iter().fold(0, |mask, mode| mask | 1 << mode.0),
+            heard_mode_codes: u32::MAX,
+        }
+    }
+}
+
+pub struct Terminal {
+    port: TerminalPort,
+    /// Each subaddress's number and fields.
+    subaddresses: Vec<(u8, DataFields)>,
+    /// By number, the place of each subaddress that receives.
+    receivers: [u8; 32],
+    /// The place of the subaddress that each data service is for.
+    writes: Purposes<(usize, Written)>,
+    /// What the transmit subaddresses hold at the start.
+    initial_data: Vec<(u8, Vec<u16>)>,
+    conditions: [(Field<bool>, u16); 4],
+    vector: Field<i64>,
+    built_in_test: Field<i64>,
+    mode_code: Field<i64>,
+    mode_data: Field<i64>,
+}
+
+impl Terminal {
+    pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
+        let settings: TerminalSettings = settings.parse()?;
+        let port = TerminalPort::publish(publisher, settings.bus.clone(), settings.spec())?;
+        let status_written = publisher.interrupt("status_written", Type::Nothing);
+        let conditions = [
+            ("service_request", settings.service_request, Status::SERVICE_REQUEST),
+            ("busy", settings.busy, Status::BUSY),
+            ("subsystem_flag", settings.subsystem_flag, Status::SUBSYSTEM_FLAG),
+            ("terminal_flag", settings.terminal_flag, Status::TERMINAL_FLAG),
+        ]
+        .map(|(name, initial, bit)| (publisher.field(name, "", initial), bit));
+        let [vector, built_in_test] =
+            [("vector", settings.vector), ("built_in_test", settings.built_in_test)]
+                .map(|(name, initial)| publisher.field(name, "", initial.into()));
+        conditions.iter().for_each(|&(field, _)| publisher.on_write(field, status_written));
+        [vector, built_in_test].into_iter().for_each(|field| publisher.on_write(field, status_written));
+        let mut terminal = Self {
+            port,
+            subaddresses: Vec::new(),
+            receivers: [u8::MAX; 32],
+            writes: Purposes::new(),
+            initial_data: Vec::new(),
+            conditions,
+            vector,
+            built_in_test,
+            mode_code: publisher.field("mode_code", "", -1),
+            mode_data: publisher.field("mode_data", "", 0),
+        };
+        for (place, subaddress) in settings.subaddresses.into_iter().enumerate() {
+            terminal
+                .add(subaddress, publisher)
+                .map_err(|error| error.within(&format!("subaddresses.{place}")))?;
+        }
+        Ok(Box::new(terminal))
+    }
+
+    fn add(&mut self, subaddress: SubaddressSettings, publisher: &mut Publisher) -> Result<(), SettingError> {
+        let (place, fields) = (self.subaddresses.len(), subaddress.publish(publisher)?);
+        if subaddress.direction != Direction::Transmit {
+            self.receivers[usize::from(subaddress.number)] = place as u8;
+        }
+        if subaddress.direction != Direction::Receive {
+            for (entry, written) in fields.watch(publisher) {
+                self.writes.add(entry, (place, written));
+            }
+            if !subaddress.data.is_empty() {
+                self.initial_data.push((subaddress.number, subaddress.data));
+            }
+        }
+        self.subaddresses.push((subaddress.number, fields));
+        Ok(())
+    }
+
+    #[inline]
+    fn show(&self, cx: &mut Context, Handled { command, data, .. }: Handled) {
+        let place = self.receivers[usize::from(command.subaddress())];
+        if let Some((_, fields)) = self.subaddresses.get(usize::from(place)) {
+            fields.show(cx, data);
+        } else if command.is_mode() {
+            if let &[word] = data {
+                cx.set(self.mode_data, word.into());
+            }
+            cx.set(self.mode_code, command.count_or_code().into());
+        }
+    }
+
+    fn update_status(&self, cx: &mut Context) {
+        let bits = self.conditions.iter().filter(|(field, _)| cx.get(*field)).map(|(_, bit)| bit).sum();
+        let (vector, built_in_test) = (cx.get(self.vector), cx.get(self.built_in_test));
+        self.port.set_conditions(cx, bits);
+        self.port.set_vector_word(cx, vector as u16);
+        self.port.set_built_in_test_word(cx, built_in_test as u16);
+    }
+}
+
+impl Model for Terminal {
+    fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        for (subaddress, data) in std::mem::take(&mut self.initial_data) {
+            self.port.write(cx, subaddress, &data);
+        }
+        self.update_status(cx);
+        Ok(())
+    }
+
+    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        if let Some(message) = self.port.message(entry, argument) {
+            self.show(cx, message);
+        } else if let Some((place, written)) = self.writes.of(entry) {
+            let (subaddress, fields) = &self.subaddresses[place];
+            let words = fields.collect(cx, written)?;
+            self.port.write(cx, *subaddress, &words);
+        } else {
+            self.update_status(cx);
+        }
+        Ok(())
+    }
+}
