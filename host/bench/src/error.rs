@@ -61,7 +61,11 @@ impl SettingError {
         Self { is_absolute: true, ..self }
     }
 
-    pub(crate) fn from_serde(error: serde_path_to_error::Error<toml::de::Error>) -> Self {
+    /// `also_known` are keys of the outermost table that were read before serde saw it.
+    pub(crate) fn from_serde(
+        error: serde_path_to_error::Error<toml::de::Error>,
+        also_known: &[&str],
+    ) -> Self {
         let part = |segment: &Segment| match segment {
             Segment::Seq { index } => Some(index.to_string()),
             Segment::Map { key } => Some(key.clone()),
@@ -72,7 +76,10 @@ impl SettingError {
         // serde quotes the offending name first, and then the ones that it knows.
         let mut quoted = message.split('`').skip(1).step_by(2);
         match (message.split(" `").next(), quoted.next()) {
-            (Some("unknown field"), Some(name)) => Self::unknown(key, "key", name, quoted),
+            (Some("unknown field"), Some(name)) => {
+                let outermost = also_known.iter().copied().filter(|_| key == name);
+                Self::unknown(&key, "key", name, quoted.chain(outermost))
+            }
             (Some("missing field"), Some(name)) => Self::new(key, format!("the key {name:?} is missing")),
             (Some("unknown variant"), Some(name)) => Self::new(
                 key,

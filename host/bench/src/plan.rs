@@ -276,7 +276,7 @@ impl Plan {
 
 fn section<T: Default + serde::de::DeserializeOwned>(root: &mut Table, key: &str) -> Result<T, SettingError> {
     root.remove(key)
-        .map_or_else(|| Ok(T::default()), |value| deserialize(value).map_err(|error| error.within(key)))
+        .map_or_else(|| Ok(T::default()), |value| deserialize(value, &[]).map_err(|error| error.within(key)))
 }
 
 fn check_name(key: &str, name: &str) -> Result<(), SettingError> {
@@ -307,7 +307,11 @@ fn read_model(name: String, mut table: Table) -> Result<ModelPlan, SettingError>
     let (kind, at): (Option<String>, Option<String>) =
         (section(&mut table, "kind")?, section(&mut table, "at")?);
     at.as_deref().map_or(Ok(()), |node| check_name("at", node))?;
-    let kind = kind.ok_or_else(|| SettingError::new("", "the key \"kind\" is missing"))?;
+    let misspelt = table.keys().find(|key| strsim::osa_distance(&key.to_lowercase(), "kind") <= 1);
+    let kind = kind.ok_or_else(|| match misspelt {
+        Some(key) => SettingError::unknown(key, "key", key, ["kind"]),
+        None => SettingError::new("", "the key \"kind\" is missing"),
+    })?;
     Ok(ModelPlan { name, kind, at, table })
 }
 

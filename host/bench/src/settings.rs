@@ -23,15 +23,19 @@ pub struct Settings<'a> {
     pub(crate) files: RefCell<BTreeMap<String, String>>,
 }
 
-pub(crate) fn deserialize<T: DeserializeOwned>(value: impl Into<toml::Value>) -> Result<T, SettingError> {
-    serde_path_to_error::deserialize(value.into()).map_err(SettingError::from_serde)
+pub(crate) fn deserialize<T: DeserializeOwned>(
+    value: impl Into<toml::Value>,
+    also_known: &[&str],
+) -> Result<T, SettingError> {
+    serde_path_to_error::deserialize(value.into())
+        .map_err(|error| SettingError::from_serde(error, also_known))
 }
 
 impl Settings<'_> {
     /// Reads the table. Give `T` and its parts `#[serde(deny_unknown_fields)]`, and do not use
     /// `flatten` or `untagged`, which lose the place of an error.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, SettingError> {
-        deserialize(self.table.clone())
+        deserialize(self.table.clone(), if self.key.starts_with("models.") { &["kind", "at"] } else { &[] })
     }
 
     /// The content of the file that `key` names as `path`. Models open no file in any other way.

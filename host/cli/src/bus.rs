@@ -11,7 +11,7 @@ use flatsat_record::dump::{DumpError, Layout, dump};
 use flatsat_record::filter::Filter;
 use flatsat_record::stats::Stats;
 
-use crate::Failure;
+use crate::{Failure, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -113,12 +113,7 @@ pub fn run(command: Command) -> Result<(), Failure> {
             }
         }
     };
-    match printed {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::run(anyhow::anyhow!("cannot write to standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
+    terminal::printed(printed)
 }
 
 fn open(file: &Path) -> Result<Reader<File>, Failure> {
@@ -134,7 +129,6 @@ fn warn(file: &Path, damage: &Damage) {
     let summary = (*further_warnings > 0)
         .then(|| format!("{further_warnings} more warnings; {skipped_bytes} bytes skipped in all"));
     for line in warnings.iter().map(ToString::to_string).chain(summary) {
-        // A closed standard error must not cost the result.
-        _ = writeln!(io::stderr(), "warning: {}: {line}", file.display());
+        terminal::say(format_args!("warning: {}: {line}", file.display()));
     }
 }

@@ -1,1 +1,87 @@
-fn main() {}
+//! The `flatsat` command.
+
+mod bus;
+mod child;
+mod demo;
+mod failure;
+mod join;
+mod link;
+mod process;
+mod run;
+mod terminal;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use flatsat_bench::Source;
+
+pub(crate) use failure::Failure;
+
+/// A spacecraft test bench in software
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Example:\n  flatsat demo\n\n\
+    Exit status: 0 success, 1 the run failed, 2 bad input or usage."
+)]
+enum Command {
+    /// Run a bundled bench, nodes included, and show its result
+    #[command(after_help = "Examples:\n  flatsat demo\n  \
+        flatsat demo camera --set models.payload.images.earth=my.png")]
+    Demo {
+        #[arg(default_value = demo::DEFAULT)]
+        name: String,
+        /// Name the bundled benches
+        #[arg(long)]
+        list: bool,
+        #[command(flatten)]
+        options: run::Options,
+    },
+    /// Copy a bundled bench out, to edit it
+    #[command(after_help = "Example:\n  flatsat new mybench --from camera")]
+    New {
+        dir: PathBuf,
+        /// The bundled bench, as `flatsat demo --list` names it
+        #[arg(long, value_name = "NAME", default_value = demo::DEFAULT)]
+        from: String,
+    },
+    /// Run a bench, as its server
+    #[command(after_help = "Examples:\n  flatsat run bench.toml --for 10s --spawn\n  \
+        flatsat run bench.toml --listen 0.0.0.0:15530 --keys keys/server.keys")]
+    Run {
+        #[arg(value_name = "BENCH.toml")]
+        bench: PathBuf,
+        #[command(flatten)]
+        options: run::Options,
+    },
+    /// Run the models that a bench places on one node, for its server
+    #[command(
+        after_help = "Example:\n  flatsat join bench.toml --as IO1 --server desk:15530 --keys node.keys"
+    )]
+    Join(join::Options),
+    /// Make keys for links between machines, and measure such links
+    #[command(subcommand, after_help = "Example:\n  flatsat link test")]
+    Link(link::Command),
+    /// Read 1553 recordings
+    #[command(subcommand, after_help = "Example:\n  flatsat bus dump runs/camera-1/bus.c10")]
+    Bus(bus::Command),
+    #[command(name = child::COMMAND, hide = true)]
+    Child,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Demo { list: true, .. } => demo::list(),
+        Command::Demo { name, options, .. } => demo::run(&name, options),
+        Command::New { dir, from } => demo::copy(&from, &dir),
+        Command::Run { bench, options } => Source::read(&bench)
+            .map_err(Failure::input)
+            .and_then(|source| run::run(source, &run::name_of(&bench), options)),
+        Command::Join(options) => join::run(options),
+        Command::Link(command) => link::run(command),
+        Command::Bus(command) => bus::run(command),
+        Command::Child => child::work(),
+    };
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}

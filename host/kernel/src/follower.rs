@@ -13,6 +13,13 @@ pub struct Follower {
     kernel: Kernel,
 }
 
+/// Why a node has stopped serving.
+pub enum Parting {
+    LinkEnded(String),
+    /// The server has been sent the cause.
+    Failed(String),
+}
+
 impl Follower {
     /// # Panics
     /// If a unit is not local.
@@ -47,16 +54,19 @@ impl Follower {
         Self { kernel }
     }
 
-    /// Serves until the link ends or a model fails, and says why.
-    pub fn serve(&mut self) -> Fault {
+    /// Serves until the link ends or a model fails.
+    pub fn serve(&mut self) -> Parting {
         self.kernel.catching_panics(|kernel| {
             if kernel.serve_until_return().is_some() {
                 kernel.refuse_message();
             }
         });
         let cause = self.kernel.failure.take().map(|failure| failure.cause).unwrap_or_default();
+        if self.kernel.link_ended {
+            return Parting::LinkEnded(cause);
+        }
         self.kernel.links.send(0, Message::Fail { cause: cause.clone() });
-        Fault::new(cause)
+        Parting::Failed(cause)
     }
 }
 
@@ -69,7 +79,10 @@ impl Kernel {
                 }
                 Ok(Message::Return { result, updates }) => return Some((result, updates)),
                 Ok(_) => self.refuse_message(),
-                Err(fault) => self.fail(fault),
+                Err(fault) => {
+                    self.link_ended = true;
+                    self.fail(fault);
+                }
             }
         }
         None

@@ -86,6 +86,8 @@ pub struct Kernel {
     pub(crate) links: Box<dyn Links>,
     /// True on a node, where everything but the handlers happens on the server.
     pub(crate) following: bool,
+    /// On a node: the failure is the end of the link, and no model's.
+    pub(crate) link_ended: bool,
     /// Calls that nodes have yet to answer, and the outputs that came after them.
     pub(crate) pending: VecDeque<Pending>,
     pub(crate) pending_bytes: usize,
@@ -117,6 +119,7 @@ impl Kernel {
             traced: false,
             links: Box::new(Alone),
             following: false,
+            link_ended: false,
             pending: VecDeque::new(),
             pending_bytes: 0,
             replaying: None,

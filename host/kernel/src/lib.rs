@@ -66,7 +66,7 @@ pub use description::{Access, Description, EntryInfo, FieldInfo, Port, Role};
 pub use driver::{Driver, Ending, Interruption, Report};
 pub use fault::{Failure, Fault};
 pub use flatsat_core::time::Time;
-pub use follower::Follower;
+pub use follower::{Follower, Parting};
 pub use handles::{Entry, Event, Field, Inbox, Input, Interrupt, Outbox, Routine, Stopper, Timer};
 pub use kernel::{Kernel, RUN_ENDING, RUN_STARTED, State};
 pub use model::{Body, Model, Unit};

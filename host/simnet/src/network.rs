@@ -117,6 +117,10 @@ impl Network {
 
     pub(crate) fn receive_frame(&self, peer: usize) -> Result<Kind, Error> {
         let mut state = self.state.borrow_mut();
+        // A node can leave at any moment; a server ends its instant first.
+        if state.patience.is_none() && state.interruption.is_requested() {
+            return Err(Error::Failed("interrupted".into()));
+        }
         if let Ok(kind) = state.peers[peer].inbox.try_recv() {
             return Ok(kind);
         }

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 
 use flatsat_bench::{Parts, Plan, SettingError};
-use flatsat_kernel::{Follower, Interruption, Setup, Unit};
+use flatsat_kernel::{Follower, Interruption, Parting, Setup, Unit};
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::{Announce, Descriptions, Welcome};
 
@@ -43,10 +43,15 @@ pub fn join(plan: &Plan, node: &Node) -> Result<(), Error> {
 
 /// Runs the units for peer 0 until that ends the run.
 pub(crate) fn follow(network: &Network, setup: Setup, units: Vec<Unit>) -> Result<(), Error> {
-    let fault = Follower::new(setup, units, Box::new(network.clone())).serve();
-    // The server may have to finish earlier calls to other nodes before it reads of a fault here.
-    while network.outcome(0).is_none() && network.receive_frame(0).is_ok() {}
-    network.outcome(0).unwrap_or_else(|| Err(Error::Failed(fault.to_string())))
+    let cause = match Follower::new(setup, units, Box::new(network.clone())).serve() {
+        Parting::LinkEnded(cause) => cause,
+        Parting::Failed(cause) => {
+            // The server may have earlier calls to other nodes to finish before it reads of this.
+            while network.receive_frame(0).is_ok() {}
+            cause
+        }
+    };
+    network.outcome(0).unwrap_or(Err(Error::Failed(cause)))
 }
 
 impl Node {

@@ -1,0 +1,48 @@
+//! The bundled benches: `flatsat demo` and `flatsat new`.
+
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use flatsat_bench::Source;
+
+use crate::run::{self, Options, folder};
+use crate::{Failure, terminal};
+
+pub const DEFAULT: &str = "camera";
+
+/// Each bench file opens with a comment of one line that says what it is.
+const DEMOS: [(&str, &str); 3] = [
+    ("camera", include_str!("../demos/camera/bench.toml")),
+    ("busload", include_str!("../demos/busload/bench.toml")),
+    ("signals", include_str!("../demos/signals/bench.toml")),
+];
+
+fn find(name: &str) -> Result<&'static str, Failure> {
+    let names = DEMOS.map(|demo| demo.0).join(", ");
+    let found = DEMOS.iter().find(|demo| demo.0 == name).map(|demo| demo.1);
+    found.ok_or_else(|| Failure::input(anyhow!("there is no bundled bench {name:?}; there are {names}")))
+}
+
+pub fn list() -> Result<(), Failure> {
+    DEMOS.iter().try_for_each(|(name, text)| {
+        terminal::print(format_args!(
+            "{name:<10}{}",
+            text.lines().next().unwrap_or_default().trim_start_matches("# ")
+        ))
+    })
+}
+
+pub fn run(name: &str, mut options: Options) -> Result<(), Failure> {
+    let source = Source { name: format!("demo {name}"), text: find(name)?.into(), folder: ".".into() };
+    options.placement.spawn_by_default();
+    run::run(source, name, options)
+}
+
+pub fn copy(name: &str, dir: &Path) -> Result<(), Failure> {
+    let (text, file) = (find(name)?, dir.join("bench.toml"));
+    folder::check_unused(dir)?;
+    folder::write_new(&file, text.as_bytes())
+        .with_context(|| format!("cannot write {}", file.display()))
+        .map_err(Failure::run)?;
+    terminal::print(format_args!("Wrote {0}. Run it with:\n  flatsat run {0} --spawn", file.display()))
+}

@@ -1,0 +1,33 @@
+//! `flatsat join`.
+
+use std::path::PathBuf;
+
+use flatsat_bench::{Plan, Source};
+use flatsat_simnet::{DEFAULT_ADDRESS, Node};
+
+use crate::process::{catch_interruption, program_hash, read_keys};
+use crate::{Failure, terminal};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(value_name = "BENCH.toml")]
+    bench: PathBuf,
+    /// The node's name, as the models' `at` gives it
+    #[arg(long = "as", value_name = "NODE")]
+    name: String,
+    /// Where the server listens, now or later
+    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
+    server: String,
+    /// node.keys from `flatsat link keys`; needed unless the server is on loopback without keys
+    #[arg(long, value_name = "FILE")]
+    keys: Option<PathBuf>,
+}
+
+pub fn run(Options { bench, name, server, keys }: Options) -> Result<(), Failure> {
+    let plan = Plan::parse(Source::read(&bench)?, Vec::new(), &flatsat_models::registry())?;
+    let (keys, program, interruption) = (read_keys(keys.as_deref())?, program_hash()?, catch_interruption()?);
+    let node = Node { name, server, keys, program, interruption, notify: terminal::network_notices() };
+    flatsat_simnet::join(&plan, &node)?;
+    terminal::say(format_args!("{}  the run is over", node.name));
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Where the models that a bench places on nodes really run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use flatsat_bench::{Bench, Plan};
+use flatsat_kernel::Interruption;
+use flatsat_simnet::{DEFAULT_ADDRESS, Error, Keys, Member, Server};
+
+use crate::child::{Child, Job};
+use crate::process::read_keys;
+use crate::{Failure, terminal};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Nodes")]
+pub struct Placement {
+    /// Wait here for the nodes to join [default for `run`: 127.0.0.1:15530]
+    #[arg(long, value_name = "ADDR", group = "mode")]
+    listen: Option<String>,
+    /// Start each node as a process on this machine [default for `demo`]
+    #[arg(long, group = "mode")]
+    spawn: bool,
+    /// Run every model in this process
+    #[arg(long, group = "mode")]
+    local: bool,
+    /// server.keys from `flatsat link keys`; needed for any address but loopback
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["spawn", "local"])]
+    keys: Option<PathBuf>,
+}
+
+/// The nodes of a run; none if it is all in this process.
+#[derive(Default)]
+pub struct Nodes {
+    server: Option<Server>,
+    children: Vec<(String, Child)>,
+}
+
+impl Placement {
+    pub fn spawn_by_default(&mut self) {
+        self.spawn |= self.listen.is_none() && self.keys.is_none();
+    }
+
+    pub fn build(&self, plan: &Plan, interruption: &Interruption) -> Result<(Bench, Nodes), Failure> {
+        let names = plan.nodes();
+        if self.local || names.is_empty() {
+            return Ok((plan.build_local()?, Nodes::default()));
+        }
+        let parts = plan.build_models(plan.models.iter().filter(|model| model.at.is_none()))?;
+        let (address, keys) = match self.spawn {
+            true => ("127.0.0.1:0", Keys::token_only()?),
+            false => (self.listen.as_deref().unwrap_or(DEFAULT_ADDRESS), read_keys(self.keys.as_deref())?),
+        };
+        let mut server = Server::listen(plan, address, &keys, interruption, terminal::network_notices())?;
+        let address = server.address();
+        let mut children = Vec::new();
+        if self.spawn {
+            for name in names {
+                let (source, overrides, keys) = (plan.source.clone(), plan.overrides.clone(), keys.clone());
+                let child = Child::start(&Job::Node {
+                    source,
+                    overrides,
+                    name: name.clone(),
+                    server: address.to_string(),
+                    keys,
+                })?;
+                terminal::say(format_args!("{name}  started as process {}", child.id()));
+                children.push((name, child));
+            }
+        } else {
+            let host = if address.ip().is_unspecified() {
+                format!("HOST:{}", address.port())
+            } else {
+                address.to_string()
+            };
+            let keys = if self.keys.is_some() { " --keys node.keys" } else { "" };
+            terminal::say(format_args!(
+                "listening on {address} for {}; each joins with\n  flatsat join BENCH.toml --as {} --server {host}{keys}",
+                names.join(", "),
+                if let [only] = names.as_slice() { only } else { "NODE" },
+            ));
+        }
+        let bench = server.gather(plan, parts, || children.iter_mut().try_for_each(check_alive))?;
+        Ok((bench, Nodes { server: Some(server), children }))
+    }
+}
+
+fn check_alive((name, child): &mut (String, Child)) -> Result<(), Error> {
+    match child.exit_status() {
+        None => Ok(()),
+        Some(status) if status.code() == Some(2) => {
+            Err(Error::Refused(format!("node {name} refuses the bench")))
+        }
+        Some(status) => Err(Error::Failed(format!("node {name} ended before the run ({status})"))),
+    }
+}
+
+impl Nodes {
+    /// Each node, and how long the run waited for it.
+    pub fn members(&self) -> impl Iterator<Item = (&Member, Duration)> {
+        self.server.iter().flat_map(|server| {
+            server.members.iter().enumerate().map(|(node, member)| (member, server.network.waited_for(node)))
+        })
+    }
+
+    pub fn dismiss(self, outcome: &Result<(), Failure>) {
+        if let Some(server) = &self.server {
+            server.network.close(outcome.as_ref().copied().map_err(Failure::for_peers).as_ref().copied());
+        }
+        drop(self.children);
+    }
+}

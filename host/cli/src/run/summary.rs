@@ -1,0 +1,165 @@
+//! What a run came to: for people, for scripts, and as `summary.json`.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Context;
+use flatsat_bench::{Bench, Plan, sha256};
+use flatsat_kernel::{Ending, FieldType, Lateness, Report, ValueRef};
+use serde_json::{Map, Value, json};
+
+use super::placement::Nodes;
+use super::{folder, recorder};
+use crate::Failure;
+use crate::process::program_hash;
+
+/// The version of a run's folder: `summary.json`, `log.jsonl` and `values.csv`.
+const FORMAT: u32 = 1;
+/// Final values that the text shows.
+const SHOWN_VALUES: usize = 12;
+
+pub struct Summary<'a> {
+    pub plan: &'a Plan,
+    pub bench: &'a Bench,
+    pub nodes: &'a Nodes,
+    pub report: &'a Report,
+    pub folder: Option<&'a Path>,
+    pub saved: &'a [PathBuf],
+}
+
+/// One word for scripts, and a phrase for people.
+pub fn ending(report: &Report) -> (&'static str, String) {
+    match &report.ending {
+        Ending::Duration => ("duration", "the duration is over".into()),
+        Ending::Stopped(reason) => ("stopped", format!("stopped by {reason}")),
+        Ending::Idle => ("idle", "no event is left".into()),
+        Ending::Interrupted => ("interrupted", "interrupted".into()),
+        Ending::Failed(failure) => ("failed", failure.cause.clone()),
+    }
+}
+
+fn micros(duration: Duration) -> f64 {
+    duration.as_nanos() as f64 / 1e3
+}
+
+fn scalar(value: ValueRef) -> Option<Value> {
+    match value {
+        ValueRef::Bool(value) => Some(value.into()),
+        ValueRef::Int(value) => Some(value.into()),
+        ValueRef::Float(value) => Some(value.into()),
+        ValueRef::Text(value) => Some(value.into()),
+        ValueRef::Nothing | ValueRef::Bytes(_) | ValueRef::Words(_) => None,
+    }
+}
+
+impl Summary<'_> {
+    /// The sum of one counter over all buses.
+    fn bus_total(&self, counter: &str) -> i64 {
+        let Bench { kernel, services, .. } = self.bench;
+        let buses = &kernel.shop()[services.get("buses").cloned().unwrap_or_default()];
+        buses
+            .iter()
+            .filter_map(|bus| kernel.read(&bus.path(counter)))
+            .map(i64::of)
+            .fold(0, i64::saturating_add)
+    }
+
+    pub fn to_json(&self) -> Value {
+        let (Report { simulated, wall, lateness, .. }, kernel) = (self.report, &self.bench.kernel);
+        let (ending, reason) = ending(self.report);
+        let values: Map<_, _> =
+            kernel.values().filter_map(|(path, value)| Some((path, scalar(value)?))).collect();
+        let nodes: Vec<_> = (self.nodes.members())
+            .map(|(node, waited)| json!({"name": node.name, "waited_s": waited.as_secs_f64(), "program_sha256": node.program}))
+            .collect();
+        let mut result = json!({
+            "ending": ending,
+            "reason": reason,
+            "sim_s": simulated.as_secs_f64(),
+            "wall_s": wall.as_secs_f64(),
+            "events": kernel.events(),
+            "bus_messages": self.bus_total("messages"),
+            "out": self.folder.map(Path::to_string_lossy),
+            "saved": self.saved.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
+            "nodes": nodes,
+        });
+        if let Some(Lateness { p50, p99, max }) = *lateness {
+            result["lateness_us"] = json!({"p50": micros(p50), "p99": micros(p99), "max": micros(max)});
+        }
+        result["values"] = values.into();
+        result
+    }
+
+    /// Writes `summary.json`, if the run has a folder.
+    pub fn store(&self) -> Result<(), Failure> {
+        let Some(file) = self.folder.map(|folder| folder.join(recorder::SUMMARY)) else { return Ok(()) };
+        let Plan { source, overrides, setup, models, .. } = self.plan;
+        let remote_files = self.nodes.members().flat_map(|(node, _)| &node.files);
+        let files: Map<_, _> = self
+            .bench
+            .files
+            .iter()
+            .chain(remote_files)
+            .map(|(key, hash)| (key.clone(), json!(hash)))
+            .collect();
+        let is_local = self.nodes.members().next().is_none();
+        let unit = |model: &flatsat_bench::ModelPlan| json!({"name": model.name, "kind": model.kind, "node": model.at.as_ref().filter(|_| !is_local)});
+        let mut summary = json!({
+            "format": FORMAT,
+            "flatsat": env!("CARGO_PKG_VERSION"),
+            "program_sha256": program_hash()?,
+            "bench": source.name,
+            "bench_sha256": sha256(source.text.as_bytes()),
+            "set": overrides.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            "seed": setup.seed,
+            "epoch": setup.epoch.to_string(),
+            "files_sha256": files,
+            "units": models.iter().map(unit).collect::<Vec<_>>(),
+            // No kind of model reaches hardware.
+            "real_units": [],
+        });
+        if let (Some(summary), Value::Object(result)) = (summary.as_object_mut(), self.to_json()) {
+            summary.extend(result);
+        }
+        let written = folder::write_new(&file, format!("{summary:#}\n").as_bytes());
+        written.with_context(|| format!("cannot write {}", file.display())).map_err(Failure::run)
+    }
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Report { simulated, wall, lateness, .. }, kernel) = (self.report, &self.bench.kernel);
+        let (speed, (ending, reason)) = (simulated.as_secs_f64() / wall.as_secs_f64(), ending(self.report));
+        let reason = if ending == "failed" { ending } else { &reason };
+        write!(f, "Ran {simulated} in {wall:.1?} ({speed:.1}x real time): {}", reason.escape_debug())?;
+        write!(f, "\n  events     {}", kernel.events())?;
+        if self.bench.services.values().any(|buses| !buses.is_empty()) {
+            write!(
+                f,
+                "\n  bus        {} messages, {} with errors",
+                self.bus_total("messages"),
+                self.bus_total("errors")
+            )?;
+        }
+        if let Some(Lateness { p50, p99, max }) = lateness {
+            write!(f, "\n  lateness   median {p50:.1?}, p99 {p99:.1?}, max {max:.1?}")?;
+        }
+        if let Some((node, waited)) = self.nodes.members().max_by_key(|(_, waited)| *waited) {
+            let share = 100.0 * waited.div_duration_f64(*wall);
+            write!(
+                f,
+                "\n  nodes      waited longest for {}: {waited:.1?}, {share:.0}% of the run",
+                node.name
+            )?;
+        }
+        let recorded = self.bench.columns.iter().filter_map(|path| Some((path, kernel.read(path)?)));
+        for (path, value) in recorded.filter(|(_, value)| scalar(*value).is_some()).take(SHOWN_VALUES) {
+            write!(f, "\n  value      {path} = {value}")?;
+        }
+        if let Some(folder) = self.folder {
+            write!(f, "\n  results    {}", folder.display())?;
+        }
+        self.saved.iter().try_for_each(|file| write!(f, "\n  saved      {}", file.display()))
+    }
+}

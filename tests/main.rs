@@ -1,0 +1,12 @@
+//! Tests through the `flatsat` binary, one file for each capability or way of failing.
+
+mod bench_files;
+mod camera;
+mod foreign_nodes;
+mod interrupted;
+mod links;
+mod lost_nodes;
+mod nodes;
+mod recordings;
+mod runs;
+mod support;
