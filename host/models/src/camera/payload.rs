@@ -38,17 +38,27 @@ pub struct Payload {
     bad_requests: Field<i64>,
 }
 
+/// `image` would paint the missing part of a JPEG grey, and say nothing.
+fn is_cut_off(jpeg: &[u8]) -> bool {
+    let mut decoder = zune_jpeg::JpegDecoder::new(Cursor::new(jpeg));
+    decoder.set_incremental_mode(true);
+    decoder.decode().is_err_and(|error| error.is_recoverable_eof())
+}
+
 fn decode(file: &[u8]) -> Result<RgbImage, Box<dyn Error>> {
     let reader = ImageReader::new(Cursor::new(file)).with_guessed_format()?;
-    if !matches!(reader.format(), Some(ImageFormat::Png | ImageFormat::Jpeg)) {
+    let Some(format @ (ImageFormat::Png | ImageFormat::Jpeg)) = reader.format() else {
         return Err("it is neither a PNG nor a JPEG".into());
-    }
+    };
     let decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
     if width > MAX_SIDE || height > MAX_SIDE {
         return Err(
             format!("it is {width} x {height} pixels, and the limit is {MAX_SIDE} x {MAX_SIDE}").into()
         );
+    }
+    if format == ImageFormat::Jpeg && is_cut_off(file) {
+        return Err("the file ends before the picture does".into());
     }
     Ok(DynamicImage::from_decoder(decoder)?.into_rgb8())
 }
