@@ -173,7 +173,7 @@ impl ControllerPort {
     pub fn send(&self, cx: &mut Context, place: usize) {
         self.order(cx, SEND, place, &[]);
         if let Some(wake) = self.wake {
-            cx.emit(wake);
+            cx.emit_unlogged(wake);
         }
     }
 

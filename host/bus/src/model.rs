@@ -135,7 +135,8 @@ impl BusModel {
 
     #[inline]
     fn schedule(&mut self, cx: &mut Context) {
-        let due = self.engines.due();
+        let sweep = if self.engines.is_quiet() { self.next_sweep } else { Time::MAX };
+        let due = self.engines.due().min(sweep);
         if due < self.armed_for {
             self.armed_for = due;
             cx.arm(self.timer, due - cx.now());

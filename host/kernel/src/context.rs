@@ -86,6 +86,12 @@ impl Context<'_> {
 
     /// Raises every subscriber of a named event, in the order of the models, and logs it.
     pub fn emit(&mut self, event: Event) {
+        let name = self.kernel.descriptions[self.model].entries[event.0 as usize].name.clone();
+        self.log(Level::Event, name);
+        self.emit_unlogged(event);
+    }
+
+    pub fn emit_unlogged(&mut self, event: Event) {
         self.act(Action::Emit(event.0), ValueRef::Nothing);
     }
 

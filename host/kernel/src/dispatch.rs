@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::kernel::{Binding, Kernel, ModelId, Target};
 use crate::remote::{Action, Message, Step};
-use crate::{Context, Entry, Fault, Level, Subject, Time, Type, Value, ValueRef};
+use crate::{Context, Entry, Fault, Time, Type, Value, ValueRef};
 
 /// Routine calls that may be open at once.
 const MAX_CALL_DEPTH: usize = 64;
@@ -135,7 +135,11 @@ impl Kernel {
                     self.raise(target, value);
                 }
             }
-            Action::Emit(handle) => self.emit(model, handle),
+            Action::Emit(handle) => {
+                if let Binding::Event(event) = self.models[model].bindings[handle as usize] {
+                    self.notify(event);
+                }
+            }
             Action::Arm(timer, delay) => self.set_timer(model, timer, Some(delay)),
             Action::Disarm(timer) => self.set_timer(model, timer, None),
             Action::Stop => {
@@ -157,15 +161,6 @@ impl Kernel {
         self.raised.waiting.push_back((target, copy));
         self.aftermath = true;
         self.count_at_instant(target);
-    }
-
-    fn emit(&mut self, model: ModelId, handle: u32) {
-        let Binding::Event(event) = self.models[model].bindings[handle as usize] else { return };
-        if self.observer.is_some() {
-            let name = self.descriptions[model].entries[handle as usize].name.clone();
-            self.output(model, Subject::Log(Level::Event), ValueRef::Text(&name));
-        }
-        self.notify(event);
     }
 
     pub(crate) fn notify(&mut self, event: usize) {
