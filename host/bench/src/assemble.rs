@@ -82,6 +82,10 @@ impl Plan {
     fn connect(&self, Parts { mut units, mut files }: Parts) -> Result<Bench, SettingError> {
         let ranks: HashMap<_, _> = self.models.iter().map(|model| model.name.as_str()).zip(0..).collect();
         units.sort_by_cached_key(|unit| ranks.get(unit.description.name.as_str()).copied());
+        let unplugged = |(model, unit): &(&ModelPlan, &Unit)| model.real && unit.description.ports.is_empty();
+        if let Some((model, _)) = self.models.iter().zip(&units).find(unplugged) {
+            return Err(SettingError::in_model(&model.name, "real", "only a unit on a bus can be real"));
+        }
         let mut services = HashMap::new();
         // The timeline will come first, so that what it does at an instant precedes the models.
         let shift = usize::from(!self.timeline.is_empty());
@@ -120,6 +124,7 @@ impl Plan {
         let tables = if tables.is_empty() && !ports.is_empty() { &implied } else { tables };
         let names = || tables.iter().map(|(name, _)| name.as_str());
         let mut attached: Vec<Vec<Attachment>> = tables.iter().map(|_| Vec::new()).collect();
+        let plans: HashMap<_, _> = self.models.iter().map(|model| (model.name.as_str(), model)).collect();
         for (model, port) in ports {
             let index = match &port.target {
                 None if tables.len() == 1 => Ok(0),
@@ -129,7 +134,9 @@ impl Plan {
                     .ok_or_else(|| format!("the bench has no table [{section}.{target}]")),
             };
             let index = index.map_err(|cause| SettingError::in_model(model, singular, cause))?;
-            attached[index].push(Attachment { model, settings: &port.settings });
+            let plan = plans.get(model.as_str());
+            let (node, real) = (plan.and_then(|plan| plan.at.as_deref()), plan.is_some_and(|plan| plan.real));
+            attached[index].push(Attachment { model, settings: &port.settings, node, real });
         }
         let build_one = |((name, table), attached): (&(String, Table), Vec<Attachment>)| {
             let (key, publisher) = (format!("{section}.{name}"), Publisher::new(name, singular, &self.setup));

@@ -9,6 +9,7 @@ mod overrides;
 mod plan;
 mod registry;
 mod settings;
+mod site;
 mod source;
 mod timeline;
 
@@ -18,4 +19,5 @@ pub use overrides::Override;
 pub use plan::{ModelPlan, Network, Plan};
 pub use registry::{Attachment, BuildModel, Built, Registry, Services};
 pub use settings::{Period, Settings, Span, value_from_toml};
+pub use site::{Contact, Site};
 pub use source::{Source, sha256};

@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 use crate::overrides::lies_in;
 use crate::settings::deserialize;
-use crate::{BenchError, Override, Period, Registry, SettingError, Source, Span, timeline};
+use crate::{BenchError, Override, Period, Registry, SettingError, Site, Source, Span, timeline};
 
 /// The version of the bench file format.
 const FORMAT: i64 = 1;
@@ -26,6 +26,7 @@ pub struct Plan {
     /// The path of a field that goes from 0 to 1 as the run gets on.
     pub progress: Option<String>,
     pub network: Network,
+    pub site: Site,
     pub models: Vec<ModelPlan>,
     pub(crate) registry: Registry,
     /// The tables of each of the registry's sections.
@@ -43,6 +44,8 @@ pub struct ModelPlan {
     pub kind: String,
     /// The node that it runs on; without one, the server.
     pub at: Option<String>,
+    /// Whether its unit is real hardware, for which the model only stands in.
+    pub real: bool,
     pub(crate) table: Table,
 }
 
@@ -115,6 +118,7 @@ impl Plan {
             speed: Speed::Max,
             progress: None,
             network: Network::default(),
+            site: Site::default(),
             models: Vec::new(),
             registry: registry.clone(),
             services: Vec::new(),
@@ -138,6 +142,7 @@ impl Plan {
             overrides.iter().filter(concerns_node).filter(|set| !self.overrides.contains(set)).collect();
         let all = self.overrides.iter().chain(new.iter().copied()).cloned().collect();
         let mut plan = Self::parse(self.source.clone(), all, &self.registry)?;
+        plan.site = self.site.clone();
         plan.untrusted = new.iter().map(|set| set.key.clone()).collect();
         match self.models.iter().zip(&plan.models).find(|(old, new)| old.kind != new.kind) {
             Some((model, _)) => Err(plan.locate(SettingError::in_model(
@@ -158,6 +163,17 @@ impl Plan {
             }
         }
         nodes
+    }
+
+    /// Gives the node a model of this kind with its default settings, unless it has one.
+    pub fn provide(&mut self, kind: &str, node: &str) {
+        if self.models_at(node).all(|model| model.kind != kind) {
+            // Beside the node's own models, so that its rank does not depend on when the node joined.
+            let place = self.models.iter().position(|model| model.at.as_deref() == Some(node)).unwrap_or(0);
+            let (name, at) = (format!("{node}_{kind}"), Some(node.into()));
+            self.models
+                .insert(place, ModelPlan { name, kind: kind.into(), at, real: false, table: Table::new() });
+        }
     }
 
     pub fn models_at<'a>(&'a self, node: &'a str) -> impl Iterator<Item = &'a ModelPlan> {
@@ -183,6 +199,7 @@ impl Plan {
         let mut settings = BTreeMap::new();
         for model in self.models_at(node) {
             settings.insert(format!("models.{}.kind", model.name), format!("{:?}", model.kind));
+            settings.extend(model.real.then(|| (format!("models.{}.real", model.name), "true".into())));
             flatten(format!("models.{}", model.name), &Value::Table(model.table.clone()), &mut settings);
         }
         settings
@@ -312,7 +329,7 @@ fn read_model(name: String, mut table: Table) -> Result<ModelPlan, SettingError>
         Some(key) => SettingError::unknown(key, "key", key, ["kind"]),
         None => SettingError::new("", "the key \"kind\" is missing"),
     })?;
-    Ok(ModelPlan { name, kind, at, table })
+    Ok(ModelPlan { name, kind, at, real: section(&mut table, "real")?, table })
 }
 
 /// A date without an offset is UTC.

@@ -15,6 +15,10 @@ pub type BuildModel = fn(&Settings, &mut Publisher) -> Built;
 pub struct Attachment<'a> {
     pub model: &'a str,
     pub settings: &'a str,
+    /// The model's `at`, even when everything runs in one process.
+    pub node: Option<&'a str>,
+    /// Whether the bench says that the model's unit is real hardware.
+    pub real: bool,
 }
 
 /// A section of the bench file, such as `buses`, whose tables become models on the server that

@@ -4,17 +4,17 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use flatsat_kernel::{Time, Type, Value, parse_duration};
+use flatsat_kernel::{Speed, Time, Type, Value, parse_duration};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 
 use crate::overrides::lies_in;
 use crate::source::read_at_most;
-use crate::{Plan, SettingError, sha256};
+use crate::{Contact, Plan, SettingError, sha256};
 
 const MAX_DATA_BYTES: u64 = 256 << 20;
 
-/// One table of a bench file, without the `kind` and `at` of a model.
+/// One table of a bench file, without the `kind`, `at` and `real` of a model.
 pub struct Settings<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) key: &'a str,
@@ -35,7 +35,30 @@ impl Settings<'_> {
     /// Reads the table. Give `T` and its parts `#[serde(deny_unknown_fields)]`, and do not use
     /// `flatten` or `untagged`, which lose the place of an error.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, SettingError> {
-        deserialize(self.table.clone(), if self.key.starts_with("models.") { &["kind", "at"] } else { &[] })
+        deserialize(
+            self.table.clone(),
+            if self.key.starts_with("models.") { &["kind", "at", "real"] } else { &[] },
+        )
+    }
+
+    /// The port that `join --serial` names.
+    pub fn serial_port(&self) -> Option<&Path> {
+        self.plan.site.serial_port.as_deref()
+    }
+
+    /// Whether the server's operator has passed `--arm`.
+    pub fn is_armed(&self) -> bool {
+        self.plan.site.armed
+    }
+
+    /// Whether the run is paced at speed 1. A node learns this, and of `--arm`, only after it has
+    /// built its models once to check them.
+    pub fn is_real_time(&self) -> bool {
+        self.plan.speed == Speed::Factor(1.0)
+    }
+
+    pub fn server_contact(&self) -> Contact {
+        self.plan.site.contact.clone()
     }
 
     /// The content of the file that `key` names as `path`. Models open no file in any other way.
