@@ -1,0 +1,10 @@
+//! The simulation front end's hardware layer: what an I/O board can do, and the back ends that do it.
+//!
+//! - The caller supplies time and storage. Nothing here reads a clock or allocates.
+//! - Outputs start safe, and whatever is lost is counted.
+
+#![no_std]
+
+pub mod hi6138;
+pub mod loopback;
+pub mod port;

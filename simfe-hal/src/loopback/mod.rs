@@ -1,0 +1,7 @@
+//! Back ends that need no hardware.
+
+mod io;
+mod mil1553;
+
+pub use io::LoopbackIo;
+pub use mil1553::Loopback;

@@ -1,0 +1,9 @@
+//! What a back end implements: a [`Port1553`] for the bus, and an [`Io`] for everything else.
+
+mod error;
+mod io;
+mod mil1553;
+
+pub use error::{Feature, PortError};
+pub use io::{AnalogInputs, Channels, Io, Peripherals};
+pub use mil1553::{Capabilities, Event, Port1553, PortCounts, TerminalState};
