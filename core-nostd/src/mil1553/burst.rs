@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::timing::{BIT, WORD};
+use super::timing::{BIT, FAIL_SAFE, WORD};
 use super::word::{BusId, Flaw, SyncKind, Word};
 use super::words::Words;
 use crate::time::Time;
@@ -160,6 +160,12 @@ impl Burst {
         }
         self.truncate(whole + usize::from(partial_bits > 0));
         self.edit(whole, |word| word.with_flaw(Flaw::BitCount((partial_bits - 20) as i8)));
+    }
+
+    /// Adds zeros until the transmitter's fail-safe cuts them off.
+    pub(super) fn run_on(&mut self) {
+        self.grow(MAX_BURST_WORDS).fill(0);
+        self.cut(self.start + FAIL_SAFE);
     }
 
     /// The burst in order: each marked word alone, and each run of plain data whole.

@@ -195,8 +195,10 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
         }
         let mut senders = 0u32;
         for address in each_address(audience) {
-            if addressed & 1 << address != 0 {
-                self.prepare(address, observer);
+            if addressed & 1 << address != 0
+                && let Some(subsystem) = self.terminals.subsystem(address)
+            {
+                observer.before_command(address, subsystem);
             }
             let (sent, free) = self.wire.split_at_mut(self.turns);
             let reply = &mut free[if senders == 0 { 0 } else { free.len() - 1 }];
@@ -215,23 +217,6 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
         } else {
             self.fall_silent();
         }
-    }
-
-    #[inline]
-    fn prepare(&mut self, address: u8, observer: &mut impl Observer<B>) {
-        let babbles =
-            !self.faults.is_empty() && self.is_first_to_reply(address) && self.strike(Fault::Babble);
-        if let Some(terminal) = self.terminals.get_mut(address) {
-            observer.before_command(address, &mut terminal.subsystem);
-            if babbles {
-                terminal.stick_transmitter();
-            }
-        }
-    }
-
-    fn is_first_to_reply(&self, address: u8) -> bool {
-        let last_command = self.wire[0].pieces().filter(|piece| piece.word.is_valid_command()).last();
-        self.turns == 1 && last_command.is_some_and(|piece| Command(piece.word.bits).address() == address)
     }
 
     /// Applies faults and collisions to the reply just planned. Returns whether any of it is left.
@@ -268,13 +253,14 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
             carries_data: turn == usize::from(!controller_sends_data),
         };
         for rule in self.faults.iter_mut() {
-            self.counts.faults += u64::from(rule.strike(|fault| fault.spoil(&mut self.wire[turn], place)));
+            self.counts.faults +=
+                u64::from(rule.strike(|fault, reply| fault.spoil(&mut self.wire[turn], place, reply)));
         }
     }
 
     #[inline]
     fn strike(&mut self, wanted: Fault) -> bool {
-        let struck = self.faults.iter_mut().any(|rule| rule.strike(|fault| fault == wanted));
+        let struck = self.faults.iter_mut().any(|rule| rule.strike(|fault, _| fault == wanted));
         self.counts.faults += u64::from(struck);
         struck
     }

@@ -20,11 +20,11 @@ pub enum Fault {
     Gap { word: u8, gap: Time },
     /// The sender of the data sends this many more words, or fewer if negative.
     WordCount(i8),
-    /// The first status word comes after this response time.
+    /// The terminal's status word comes after this response time.
     LateResponse(Time),
     /// The terminal carries out the command, but its reply is lost.
     NoResponse,
-    /// The first status word carries this address.
+    /// The terminal's status word carries this address.
     WrongAddress(u8),
     /// The terminal transmits until its fail-safe cuts it off.
     Babble,
@@ -42,15 +42,18 @@ pub struct Selector {
 }
 
 impl Selector {
-    fn matches(&self, burst: &Burst) -> bool {
-        let mut commands = burst.pieces().take_while(|piece| piece.word.sync == SyncKind::Command);
-        self.bus.is_none_or(|bus| bus == burst.bus)
-            && commands.any(|piece| {
-                let command = Command(piece.word.bits);
-                self.address.is_none_or(|address| address == command.address())
-                    && self.subaddress.is_none_or(|subaddress| subaddress == command.subaddress())
-                    && self.transmit.is_none_or(|transmit| transmit == command.is_transmit())
-            })
+    /// If it matches, the turn in which the terminal that it names replies. The receiver of an RT-to-RT
+    /// transfer goes second, and is meant only if the transmitter does not match.
+    fn reply_turn(&self, burst: &Burst) -> Option<u8> {
+        let commands = burst.pieces().take_while(|piece| piece.word.sync == SyncKind::Command);
+        let turn = commands.fold(None, |earlier: Option<u8>, piece| {
+            let command = Command(piece.word.bits);
+            let matches = self.address.is_none_or(|address| address == command.address())
+                && self.subaddress.is_none_or(|subaddress| subaddress == command.subaddress())
+                && self.transmit.is_none_or(|transmit| transmit == command.is_transmit());
+            if matches { Some(1) } else { earlier.map(|_| 2) }
+        });
+        turn.filter(|_| self.bus.is_none_or(|bus| bus == burst.bus))
     }
 }
 
@@ -69,7 +72,8 @@ pub struct FaultRule {
     pub times: u64,
     matched: u64,
     struck: u64,
-    armed: bool,
+    /// While it is armed, the turn of the reply that it is aimed at.
+    armed: Option<u8>,
 }
 
 /// Where a burst stands in its message.
@@ -95,7 +99,7 @@ impl FaultRule {
             times: u64::MAX,
             matched: 0,
             struck: 0,
-            armed: false,
+            armed: None,
         }
     }
 
@@ -106,17 +110,15 @@ impl FaultRule {
 
     /// Decides whether to strike the message that `burst` opens.
     pub(super) fn arm(&mut self, burst: &Burst) {
-        let matches = self.struck < self.times
-            && (self.from..self.until).contains(&burst.start)
-            && self.selector.matches(burst);
-        self.armed = matches && self.matched.is_multiple_of(self.every.max(1));
-        self.matched += u64::from(matches);
+        let is_due = self.struck < self.times && (self.from..self.until).contains(&burst.start);
+        let turn = if is_due { self.selector.reply_turn(burst) } else { None };
+        self.armed = turn.filter(|_| self.matched.is_multiple_of(self.every.max(1)));
+        self.matched += u64::from(turn.is_some());
     }
 
-    /// Lets an armed rule strike, if `act` finds its fault to apply. Returns whether it did.
-    pub(super) fn strike(&mut self, act: impl FnOnce(Fault) -> bool) -> bool {
-        let struck = self.armed && act(self.fault);
-        self.armed &= !struck;
+    /// Lets an armed rule strike, if `act` finds its fault and reply turn to apply. Returns whether it did.
+    pub(super) fn strike(&mut self, act: impl FnOnce(Fault, usize) -> bool) -> bool {
+        let struck = self.armed.take_if(|&mut turn| act(self.fault, turn.into())).is_some();
         self.struck += u64::from(struck);
         struck
     }
@@ -124,9 +126,9 @@ impl FaultRule {
 
 impl Fault {
     /// Spoils `burst`, if it holds what this fault is aimed at. Returns whether it does.
-    pub(super) fn spoil(self, burst: &mut Burst, place: Place) -> bool {
+    pub(super) fn spoil(self, burst: &mut Burst, place: Place, reply_turn: usize) -> bool {
         let here = |word: u8| usize::from(word).checked_sub(place.words_before).unwrap_or(usize::MAX);
-        let first_reply = place.turn == 1;
+        let named_reply = place.turn == reply_turn && !burst.bits().is_empty();
         match self {
             Self::Invalid { word, flaw } => burst.edit(here(word), |word| word.with_flaw(flaw)),
             Self::WrongSync { word } => burst.edit(here(word), |word| {
@@ -143,16 +145,20 @@ impl Fault {
                 burst.truncate(before.saturating_add_signed(extra.into()).max(1));
                 burst.bits().len() != before
             }
-            Self::LateResponse(response_time) if first_reply => {
+            Self::LateResponse(response_time) if named_reply => {
                 burst.start = place.after + timing::idle(response_time);
                 true
             }
-            Self::NoResponse if first_reply => {
+            Self::NoResponse if named_reply => {
                 burst.truncate(0);
                 true
             }
-            Self::WrongAddress(address) if first_reply => {
+            Self::WrongAddress(address) if named_reply => {
                 burst.edit(0, |word| Word { bits: Status::new(address, word.bits).0, ..word })
+            }
+            Self::Babble if named_reply => {
+                burst.run_on();
+                true
             }
             _ => false,
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::burst::Burst;
 use super::timing::{self, WORD};
-use super::word::{BusId, Command};
+use super::word::{BusId, Command, ModeCode, Status};
 use super::words::DataWords;
 use crate::time::Time;
 
@@ -45,6 +45,18 @@ impl Message {
 
     pub fn rt_to_rt(receive: Command, transmit: Command) -> Self {
         Self { transmit_command: Some(transmit), ..Self::new(receive) }
+    }
+
+    /// The status bits by which a terminal says that it has not carried this message out.
+    pub fn refusal_bits(&self) -> u16 {
+        match self.command.mode_code() {
+            // These repeat the status of an earlier message.
+            Some(ModeCode::TransmitStatus | ModeCode::TransmitLastCommand) => 0,
+            None | Some(ModeCode::TransmitVector | ModeCode::TransmitBuiltInTest) => {
+                Status::MESSAGE_ERROR | Status::BUSY
+            }
+            Some(_) => Status::MESSAGE_ERROR,
+        }
     }
 
     /// How long one good try lasts if terminals answer after `response_time`.

@@ -15,6 +15,7 @@ mod terminal;
 mod trace;
 
 pub use controller::{ControllerPort, ControllerSpec, MAX_MESSAGES, MAX_MINOR_FRAMES};
+pub use port::PORT_NAMES;
 pub use terminal::{MAX_QUEUE_DEPTH, SubaddressSpec, TerminalPort, TerminalSpec};
 pub use trace::record_from_trace;
 

@@ -164,6 +164,9 @@ impl Model for BusModel {
     }
 
     fn finish(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        // An order that cannot be carried out fails the run, however late it was given.
+        self.stations.update_controller(&mut self.engines, cx)?;
+        self.stations.update_terminals(&mut self.engines, cx)?;
         self.publish_counts(cx);
         for (index, _) in self.engines.faults().iter().enumerate().filter(|(_, rule)| rule.struck() == 0) {
             cx.log(Level::Warning, format_args!("faults.{index} struck no message"));

@@ -11,6 +11,8 @@ use crate::{BUSES, ControllerSpec, TerminalSpec};
 
 const OUTBOX: &str = "bus_orders";
 const SERVICE: &str = "bus_message";
+/// The names that a port takes in its model.
+pub const PORT_NAMES: [&str; 2] = [OUTBOX, SERVICE];
 
 /// A port's settings. The names carry the version of all that passes through the port.
 #[derive(Serialize, Deserialize)]

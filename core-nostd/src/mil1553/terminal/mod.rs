@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::config::TerminalConfig;
 use self::exchange::{Exchange, Phase};
-use super::burst::{Burst, MAX_BURST_WORDS, Piece};
+use super::burst::{Burst, Piece};
 use super::subsystem::{Handled, Subsystem, Verdict};
-use super::timing::{self, FAIL_SAFE, RT_TO_RT_TIMEOUT, WORD};
+use super::timing::{self, RT_TO_RT_TIMEOUT, WORD};
 use super::word::{BROADCAST, BusId, Command, ModeCode, Status};
 use crate::time::Time;
 
@@ -305,8 +305,7 @@ impl<B: Subsystem> Terminal<B> {
             _ => {}
         }
         if core::mem::take(&mut self.stuck) {
-            reply.grow(MAX_BURST_WORDS).fill(0);
-            reply.cut(reply.start + FAIL_SAFE);
+            reply.run_on();
         }
         self.exchange.deadline = reply.end();
         true

@@ -1,13 +1,18 @@
 //! `mil1553.controller`: a schedule whose named messages are fields and routines.
 
+use std::collections::HashSet;
+
 use flatsat_bench::{Built, SettingError, Settings};
 use flatsat_bus::ControllerPort;
-use flatsat_core::mil1553::{Message, Outcome};
+use flatsat_core::mil1553::{Message, Outcome, Record, Status};
 use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Type, ValueRef};
 
 use super::Purposes;
-use super::data::{DataFields, Written};
+use super::data::{DataFields, Written, claim_names};
 use super::schedule::{Row, Schedule, sends_data};
+
+/// What a named message has beside its words.
+const ITEMS: [&str; 6] = ["status", "successes", "failures", "enabled", "enabled_written", "send"];
 
 /// The fields of a named message.
 struct Named {
@@ -45,8 +50,12 @@ impl Controller {
             has_failed: vec![false; messages.len()],
             purposes: Purposes::new(),
         };
+        let mut taken = HashSet::from(flatsat_bus::PORT_NAMES.map(String::from));
         for (place, (row, message)) in schedule.messages.iter().zip(&messages).enumerate() {
-            let named = row.name.as_ref().map(|name| controller.publish(publisher, name, row, message));
+            let named = row.name.as_ref().map(|name| {
+                claim_names(&mut taken, name, &row.word_names, &ITEMS)?;
+                controller.publish(publisher, name, row, message)
+            });
             controller
                 .named
                 .push(named.transpose().map_err(|error| error.within(&format!("messages.{place}")))?);
@@ -106,8 +115,7 @@ impl Controller {
     #[cold]
     fn report_failure(&mut self, cx: &mut Context, place: usize, outcome: &Outcome) {
         if self.has_failed.get_mut(place).is_some_and(|has_failed| !std::mem::replace(has_failed, true)) {
-            let errors: Vec<_> = outcome.record.errors.names().skip(1).collect();
-            let cause = if errors.is_empty() { "a status bit".into() } else { errors.join(", ") };
+            let cause = failure_cause(&outcome.record);
             let tries = u16::from(outcome.retries) + 1;
             let report = format!(
                 "messages.{place} failed on try {tries} ({cause}); further failures are only counted"
@@ -123,6 +131,27 @@ impl Controller {
         }
         Ok(())
     }
+}
+
+/// The error flags, or else the status bits, of a try that failed.
+fn failure_cause(record: &Record) -> String {
+    if record.errors.any() {
+        return record.errors.names().skip(1).collect::<Vec<_>>().join(", ");
+    }
+    let statuses =
+        record.parts().into_iter().flat_map(|parts| [parts.status, parts.receiver_status]).flatten();
+    let bits = [
+        (Status::MESSAGE_ERROR, "message_error"),
+        (Status::SERVICE_REQUEST, "service_request"),
+        (Status::BUSY, "busy"),
+        (Status::SUBSYSTEM_FLAG, "subsystem_flag"),
+        (Status::TERMINAL_FLAG, "terminal_flag"),
+    ];
+    let set = statuses.flat_map(|status| {
+        let names = bits.iter().filter(move |(bit, _)| status.has(*bit));
+        names.map(move |(_, name)| format!("{name} from terminal {}", status.address()))
+    });
+    set.collect::<Vec<_>>().join(", ")
 }
 
 impl Model for Controller {

@@ -1,14 +1,64 @@
 //! A message's data words as fields: all of them as one list, and the first ones by name.
 
+use std::cell::Cell;
+use std::collections::HashSet;
+
 use flatsat_bench::SettingError;
 use flatsat_core::mil1553::DataWords;
-use flatsat_kernel::{Context, Entry, Fault, Field, Publisher, Type, is_name};
+use flatsat_kernel::{Context, Entry, Fault, Field, Level, Publisher, Type, is_name};
 
 pub(super) struct DataFields {
     name: String,
     most_words: usize,
     list: Field<[u16]>,
-    named: Vec<Field<i64>>,
+    named: Vec<WordField>,
+}
+
+/// An integer field that is sent as one word.
+pub(super) struct WordField {
+    pub field: Field<i64>,
+    name: String,
+    has_warned: Cell<bool>,
+}
+
+impl WordField {
+    pub fn publish(publisher: &mut Publisher, name: String, initial: u16) -> Self {
+        Self { field: publisher.field(&name, "", initial.into()), name, has_warned: Cell::new(false) }
+    }
+
+    /// The low 16 bits, so that a counter wraps and a negative number is in two's complement.
+    #[inline]
+    pub fn word(&self, cx: &mut Context) -> u16 {
+        let value = cx.get(self.field);
+        if !(i16::MIN.into()..=u16::MAX.into()).contains(&value) && !self.has_warned.replace(true) {
+            let name = &self.name;
+            cx.log(
+                Level::Warning,
+                format_args!("{name} was given {value}, which does not fit a word; its low 16 bits are sent"),
+            );
+        }
+        value as u16
+    }
+}
+
+/// Takes the names of one message or subaddress. `taken` holds those that its model has used so far, and
+/// `beside` the other things that the model publishes under `name`.
+pub(super) fn claim_names(
+    taken: &mut HashSet<String>,
+    name: &str,
+    word_names: &[String],
+    beside: &[&str],
+) -> Result<(), SettingError> {
+    let claim = |key, name: &str, is_free| match (is_name(name), is_free) {
+        (false, _) => {
+            Err(SettingError::new(key, format!("{name:?} is not a name: use letters, digits, _ and -")))
+        }
+        (_, false) => Err(SettingError::new(key, format!("the name {name:?} is already in use here"))),
+        _ => Ok(()),
+    };
+    claim("name", name, taken.insert(name.into()))?;
+    let mut words: HashSet<_> = beside.iter().copied().chain(["list_written", "word_written"]).collect();
+    word_names.iter().try_for_each(|word| claim("word_names", word, words.insert(word)))
 }
 
 /// Which of the fields someone has written.
@@ -44,17 +94,10 @@ impl DataFields {
         word_names: &[String],
     ) -> Result<Self, SettingError> {
         check_lengths(most_words, data, word_names)?;
-        let names = word_names.iter().map(|word| ("word_names", word.as_str()));
-        if let Some((key, wrong)) = names.chain([("name", name)]).find(|(_, name)| !is_name(name)) {
-            return Err(SettingError::new(
-                key,
-                format!("{wrong:?} is not a name: use letters, digits, _ and -"),
-            ));
-        }
         let list = publisher.field(name, "", data);
         let initial = data.iter().copied().chain(std::iter::repeat(0));
         let named = (word_names.iter().zip(initial))
-            .map(|(word, value)| publisher.field(&format!("{name}.{word}"), "", value.into()))
+            .map(|(word, value)| WordField::publish(publisher, format!("{name}.{word}"), value))
             .collect();
         Ok(Self { name: name.into(), most_words, list, named })
     }
@@ -64,7 +107,7 @@ impl DataFields {
         let mut service = |what| publisher.interrupt(&format!("{}.{what}", self.name), Type::Nothing);
         let (list, named) = (service("list_written"), service("word_written"));
         publisher.on_write(self.list, list);
-        self.named.iter().for_each(|&field| publisher.on_write(field, named));
+        self.named.iter().for_each(|word| publisher.on_write(word.field, named));
         [(list, Written::List), (named, Written::Named)]
     }
 
@@ -72,8 +115,8 @@ impl DataFields {
     #[inline]
     pub fn show(&self, cx: &mut Context, words: &[u16]) {
         cx.set(self.list, words);
-        for (&field, &word) in self.named.iter().zip(words) {
-            cx.set(field, word.into());
+        for (named, &word) in self.named.iter().zip(words) {
+            cx.set(named.field, word.into());
         }
     }
 
@@ -87,11 +130,10 @@ impl DataFields {
         while words.len() < self.named.len() {
             words.extend(&[0]);
         }
-        for (word, &field) in words.iter_mut().zip(&self.named) {
+        for (word, named) in words.iter_mut().zip(&self.named) {
             match written {
-                Written::List => cx.set(field, (*word).into()),
-                // The low 16 bits, so that a counter wraps and a negative number is in two's complement.
-                Written::Named => *word = cx.get(field) as u16,
+                Written::List => cx.set(named.field, (*word).into()),
+                Written::Named => *word = named.word(cx),
             }
         }
         if let Written::Named = written {

@@ -28,8 +28,7 @@ pub(super) struct Schedule {
     switch_over: Option<bool>,
     #[serde(default)]
     retries: Vec<RetryOn>,
-    #[serde(default)]
-    fail_on: Vec<StatusBit>,
+    fail_on: Option<Vec<StatusBit>>,
     #[serde(default)]
     pub messages: Vec<Row>,
 }
@@ -96,14 +95,14 @@ pub(super) fn sends_data(message: &Message) -> bool {
     message.transmit_command.is_none() && !message.command.is_transmit() && message.command.data_words() > 0
 }
 
-fn retry(order: &[RetryOn], fail_on: &[StatusBit]) -> Result<Retry, SettingError> {
+fn retry(order: &[RetryOn], on_status: u16) -> Result<Retry, SettingError> {
     if order.len() > MAX_RETRIES {
         return Err(SettingError::new("retries", format!("a message has at most {MAX_RETRIES} retries")));
     }
     Ok(Retry {
         count: order.len() as u8,
         on_other_bus: order.iter().rfold(0, |mask, &on| mask << 1 | u8::from(on == RetryOn::Other)),
-        on_status: fail_on.iter().fold(0, |mask, &bit| mask | bit as u16),
+        on_status,
     })
 }
 
@@ -157,9 +156,11 @@ impl Row {
             return Err(SettingError::new("", "this message needs a `name`"));
         }
         message.data.extend(&self.data);
+        let on_status = (schedule.fail_on.as_ref())
+            .map_or(message.refusal_bits(), |bits| bits.iter().fold(0, |mask, &bit| mask | bit as u16));
         Ok(Message {
             bus: self.channel,
-            retry: retry(self.retries.as_ref().unwrap_or(&schedule.retries), &schedule.fail_on)?,
+            retry: retry(self.retries.as_ref().unwrap_or(&schedule.retries), on_status)?,
             offset: self.offset.unwrap_or_default().0,
             suspended: self.enabled == Some(false),
             ..message
@@ -202,7 +203,7 @@ impl Schedule {
             (None, Some(_)) => return Err(SettingError::new("minor_frames", "this needs a `minor_frame`")),
             (Some(_), count) => check_range("minor_frames", count.unwrap_or(1), 1..=MAX_MINOR_FRAMES)?,
         };
-        retry(&self.retries, &[])?;
+        retry(&self.retries, 0)?;
         let config = ControllerConfig {
             minor_frame: self.minor_frame.map_or(Time::ZERO, |period| period.0),
             start: self.phase.0,

@@ -1,5 +1,7 @@
 //! `mil1553.terminal`: subaddresses and status bits as fields.
 
+use std::collections::HashSet;
+
 use flatsat_bench::{Built, SettingError, Settings, Span};
 use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec, check_range};
 use flatsat_core::mil1553::{
@@ -8,8 +10,21 @@ use flatsat_core::mil1553::{
 use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Type, ValueRef};
 use serde::Deserialize;
 
-use super::data::{DataFields, Written};
+use super::data::{DataFields, WordField, Written, claim_names};
 use super::{Mode, Purposes};
+
+/// What every terminal publishes, and so no subaddress can be named.
+const ITEMS: [&str; 9] = [
+    "service_request",
+    "busy",
+    "subsystem_flag",
+    "terminal_flag",
+    "vector",
+    "built_in_test",
+    "mode_code",
+    "mode_data",
+    "status_written",
+];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -76,13 +91,18 @@ impl SubaddressSettings {
         }
     }
 
-    fn publish(&self, publisher: &mut Publisher) -> Result<DataFields, SettingError> {
+    fn publish(
+        &self,
+        publisher: &mut Publisher,
+        taken: &mut HashSet<String>,
+    ) -> Result<DataFields, SettingError> {
         let prefix = match self.direction {
             Direction::Receive => "rx",
             Direction::Transmit => "tx",
             Direction::WrapAround => "wrap",
         };
         let name = self.name.clone().unwrap_or_else(|| format!("{prefix}{}", self.number));
+        claim_names(taken, &name, &self.word_names, &[])?;
         let words = check_range("words", self.most_words(), 1..=MAX_DATA_WORDS)?;
         DataFields::publish(publisher, &name, words, &self.data, &self.word_names)
     }
@@ -119,8 +139,8 @@ pub struct Terminal {
     /// What the transmit subaddresses hold at the start.
     initial_data: Vec<(u8, Vec<u16>)>,
     conditions: [(Field<bool>, u16); 4],
-    vector: Field<i64>,
-    built_in_test: Field<i64>,
+    vector: WordField,
+    built_in_test: WordField,
     mode_code: Field<i64>,
     mode_data: Field<i64>,
 }
@@ -139,9 +159,9 @@ impl Terminal {
         .map(|(name, initial, bit)| (publisher.field(name, "", initial), bit));
         let [vector, built_in_test] =
             [("vector", settings.vector), ("built_in_test", settings.built_in_test)]
-                .map(|(name, initial)| publisher.field(name, "", initial.into()));
+                .map(|(name, initial)| WordField::publish(publisher, name.into(), initial));
         conditions.iter().for_each(|&(field, _)| publisher.on_write(field, status_written));
-        [vector, built_in_test].into_iter().for_each(|field| publisher.on_write(field, status_written));
+        [&vector, &built_in_test].into_iter().for_each(|word| publisher.on_write(word.field, status_written));
         let mut terminal = Self {
             port,
             subaddresses: Vec::new(),
@@ -154,16 +174,22 @@ impl Terminal {
             mode_code: publisher.field("mode_code", "", -1),
             mode_data: publisher.field("mode_data", "", 0),
         };
+        let mut taken = ITEMS.into_iter().chain(flatsat_bus::PORT_NAMES).map(String::from).collect();
         for (place, subaddress) in settings.subaddresses.into_iter().enumerate() {
             terminal
-                .add(subaddress, publisher)
+                .add(subaddress, publisher, &mut taken)
                 .map_err(|error| error.within(&format!("subaddresses.{place}")))?;
         }
         Ok(Box::new(terminal))
     }
 
-    fn add(&mut self, subaddress: SubaddressSettings, publisher: &mut Publisher) -> Result<(), SettingError> {
-        let (place, fields) = (self.subaddresses.len(), subaddress.publish(publisher)?);
+    fn add(
+        &mut self,
+        subaddress: SubaddressSettings,
+        publisher: &mut Publisher,
+        taken: &mut HashSet<String>,
+    ) -> Result<(), SettingError> {
+        let (place, fields) = (self.subaddresses.len(), subaddress.publish(publisher, taken)?);
         if subaddress.direction != Direction::Transmit {
             self.receivers[usize::from(subaddress.number)] = place as u8;
         }
@@ -194,10 +220,10 @@ impl Terminal {
 
     fn update_status(&self, cx: &mut Context) {
         let bits = self.conditions.iter().filter(|(field, _)| cx.get(*field)).map(|(_, bit)| bit).sum();
-        let (vector, built_in_test) = (cx.get(self.vector), cx.get(self.built_in_test));
+        let (vector, built_in_test) = (self.vector.word(cx), self.built_in_test.word(cx));
         self.port.set_conditions(cx, bits);
-        self.port.set_vector_word(cx, vector as u16);
-        self.port.set_built_in_test_word(cx, built_in_test as u16);
+        self.port.set_vector_word(cx, vector);
+        self.port.set_built_in_test_word(cx, built_in_test);
     }
 }
 

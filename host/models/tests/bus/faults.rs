@@ -48,3 +48,24 @@ fn a_fault_that_never_strikes_is_reported() {
     assert_eq!(run_with(r#"kind = "parity", word = 30"#).logged("faults.0 struck no message"), 1);
     assert_eq!(run_with(r#"kind = "no_response", channel = "B""#).logged("faults.0 struck no message"), 1);
 }
+
+#[test]
+fn in_a_transfer_between_terminals_a_fault_strikes_the_reply_of_the_one_that_it_names() {
+    let strike = |fault: &str, terminal: u8| {
+        let bench = format!(
+            r#"minor_frame = "2ms"
+            messages = [{{ from = {{ terminal = 1, subaddress = 2 }}, to = {{ terminal = 2, subaddress = 1 }}, words = 2 }}]
+            [buses.main]
+            faults = [{{ terminal = {terminal}, {fault} }}]"#
+        );
+        let run = run_for("2ms", &bench);
+        assert!(run.outputs.traffic[0].errors.any() && run.int("main.faults") == 1, "{fault}");
+        run.outputs.traffic[0].words[2..].to_vec()
+    };
+    assert_eq!(strike(r#"kind = "no_response""#, 1), [0; 0]);
+    assert_eq!(strike(r#"kind = "no_response""#, 2), [0x0800, 11, 12]);
+    assert_eq!(strike(r#"kind = "late_response", delay = "20us""#, 2), [0x0800, 11, 12]);
+    assert_eq!(strike(r#"kind = "wrong_address", address = 7"#, 2), [0x0800, 11, 12, 0x3800]);
+    let babble = strike(r#"kind = "babble""#, 2);
+    assert_eq!((&babble[..4], babble.len()), (&[0x0800, 11, 12, 0x1000][..], 3 + 36));
+}

@@ -3,7 +3,7 @@
 use flatsat_core::mil1553::{BusId, Command, split};
 use flatsat_kernel::Ending;
 
-use crate::run::{Run, TWO_TERMINALS, run, run_for};
+use crate::run::{Run, run, run_for};
 
 const POLL: &str = r#"messages = [{ name = "poll", from = { terminal = 1, subaddress = 2 }, words = 2 }]"#;
 
@@ -144,22 +144,22 @@ fn aperiodic_messages_go_in_spare_time_with_the_data_of_their_call() {
 }
 
 #[test]
-fn a_controller_without_frames_sends_on_call_and_lets_the_run_end() {
-    let run = run(&format!(
-        r#"{TWO_TERMINALS}
-        messages = [{{ name = "ask", aperiodic = true, terminal = 1, mode = "transmit_vector" }}]
+fn a_controller_without_frames_sends_on_call() {
+    let run = run_for(
+        "3s",
+        r#"messages = [{ name = "ask", aperiodic = true, terminal = 1, mode = "transmit_vector" }]
         [[timeline]]
         at = "7ms"
         call = "bc.ask.send"
         [[timeline]]
         at = "7030us"
-        call = "bc.ask.send""#
-    ));
+        call = "bc.ask.send""#,
+    );
     assert_eq!(
         run.outputs.traffic.iter().map(|message| message.start_us).collect::<Vec<_>>(),
         [7_000, 7_066]
     );
-    assert_eq!(run.ending, Ending::Idle);
+    assert_eq!(run.ending, Ending::Duration);
 }
 
 #[test]
@@ -249,4 +249,50 @@ fn two_buses_keep_their_traffic_apart() {
     };
     let run = run(&format!("[bench]\nduration = \"1ms\"\n{}{}", side("left", 5), side("right", 6)));
     assert_eq!([run.words("left_bc.poll"), run.words("right_bc.poll")], [[5, 0], [6, 0]]);
+}
+
+#[test]
+fn a_message_that_the_terminal_refuses_is_a_failure() {
+    let failures = |settings: &str, busy| {
+        let run = run_for(
+            "1ms",
+            &format!(
+                r#"minor_frame = "1ms"
+                {settings}
+                messages = [
+                    {{ name = "illegal", from = {{ terminal = 1, subaddress = 9 }}, words = 1 }},
+                    {{ name = "status", terminal = 1, mode = 2 }},
+                    {{ name = "last", terminal = 1, mode = 18 }},
+                    {{ name = "poll", from = {{ terminal = 1, subaddress = 2 }}, words = 1 }},
+                    {{ name = "sync", terminal = 1, mode = "synchronize" }},
+                ]
+                [[timeline]]
+                at = "0s"
+                write = "one.busy"
+                value = {busy}"#
+            ),
+        );
+        let counts =
+            ["illegal", "status", "last", "poll", "sync"].map(|m| run.int(&format!("bc.{m}.failures")));
+        (counts, run.logged("messages.0 failed on try 1 (message_error from terminal 1"))
+    };
+    assert_eq!(failures("", false), ([1, 0, 0, 0, 0], 1));
+    assert_eq!(failures("", true), ([1, 0, 0, 1, 0], 1));
+    assert_eq!(failures("fail_on = []", true), ([0; 5], 0));
+}
+
+#[test]
+fn a_queue_that_overflows_unread_fails_the_run_at_its_end() {
+    let run = run_for("5ms", "[[timeline]]\nevery = \"1ms\"\nwrite = \"one.tx3\"\nvalue = [1]");
+    assert_eq!(run.failure(), "model bus: one: the queue of subaddress 3 is full, with 2 messages");
+}
+
+#[test]
+fn a_value_that_does_not_fit_a_word_is_reported_once() {
+    for (value, warnings) in [(-32_769, 1), (-32_768, 0), (65_535, 0), (65_536, 1)] {
+        for field in ["tx2.first", "vector"] {
+            let timeline = format!("[[timeline]]\nevery = \"1ms\"\nwrite = \"one.{field}\"\nvalue = {value}");
+            assert_eq!(run_for("3ms", &timeline).logged(&format!("{field} was given {value}")), warnings);
+        }
+    }
 }

@@ -97,3 +97,25 @@ fn wrong_faults() {
     }
     assert_refused("[buses.main]\ntimeout = \"13us\"", "buses.main.timeout", "is not from 14µs");
 }
+
+#[test]
+fn names_that_clash() {
+    let row = |rest| format!("{{ to = {{ terminal = 1, subaddress = 1 }}, words = 2, {rest} }}");
+    for (second, key) in [
+        (r#"name = "a""#, "name"),
+        (r#"name = "b", word_names = ["status"]"#, "word_names"),
+        (r#"name = "b", word_names = ["x", "x"]"#, "word_names"),
+    ] {
+        let table = format!("minor_frame = \"1ms\"\nmessages = [{}, {}]", row(r#"name = "a""#), row(second));
+        assert_refused(&table, &format!("models.bc.messages.1.{key}"), "already in use");
+    }
+    for name in ["rx1", "busy"] {
+        let table = format!(
+            r#"[models.x]
+            kind = "mil1553.terminal"
+            address = 3
+            subaddresses = [{{ number = 1, direction = "receive" }}, {{ number = 2, direction = "receive", name = "{name}" }}]"#
+        );
+        assert_refused(&table, "models.x.subaddresses.1.name", "already in use");
+    }
+}
