@@ -45,6 +45,9 @@ def step():
             send(act={"save": "../escaped", "value": {"bytes": b"x"}})
         case "fails":
             send(fail="the wheel is stuck")
+        case "chatters":
+            send(**{"return": {}})
+            send(**{"return": {}})
         case "good":
             send(call={"routine": 1})
 

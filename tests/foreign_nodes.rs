@@ -40,9 +40,12 @@ fn nonsense_is_named_and_the_server_never_hangs() {
         ("undeclared", 1, "node PY sent something that model foreign has not declared"),
         ("escapes", 1, "model foreign cannot save \"../escaped\""),
         ("fails", 1, "at 0ns: model foreign: the wheel is stuck"),
+        ("chatters", 1, "node PY sent something without being asked"),
         ("stalls", 1, "node PY is alive, but has not answered for 3s"),
     ] {
-        let Some(server) = meet(behaviour, "") else { return };
+        let Some(server) = meet(behaviour, if behaviour == "chatters" { "--speed 0.1" } else { "" }) else {
+            return;
+        };
         server.fails(status, message);
     }
 }

@@ -80,3 +80,14 @@ fn the_report_names_the_slow_node() {
     let report = server.finish().succeeds().stdout;
     assert!(report.contains("waited longest for N5"), "{report}");
 }
+
+#[test]
+fn a_spawned_run_survives_being_suspended() {
+    let desk = Desk::with_bench(TWO_COUNTERS);
+    let mut server = desk.start("run bench.toml --spawn --for 2s --speed 1 --no-record --json");
+    server.word_after("Up&Down");
+    server.signal("STOP");
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    server.signal("CONT");
+    assert_eq!(server.finish().json()["values"]["far.count"], 200);
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use flatsat_kernel::{Setup, Speed, Time, is_name};
+use flatsat_kernel::{OnOverrun, Setup, Speed, Time, Tolerance, is_name};
 use jiff::Timestamp;
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -23,6 +23,7 @@ pub struct Plan {
     pub setup: Setup,
     pub duration: Option<Time>,
     pub speed: Speed,
+    pub tolerance: Tolerance,
     /// The path of a field that goes from 0 to 1 as the run gets on.
     pub progress: Option<String>,
     pub network: Network,
@@ -74,6 +75,13 @@ pub(crate) struct Connection {
     pub to: String,
 }
 
+#[derive(Deserialize)]
+#[serde(remote = "OnOverrun", rename_all = "snake_case")]
+enum OnOverrunKey {
+    CatchUp,
+    Stop,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table")]
 struct BenchSection {
@@ -82,6 +90,9 @@ struct BenchSection {
     duration: Option<Span>,
     seed: u64,
     speed: Option<Value>,
+    max_lateness: Option<Period>,
+    #[serde(with = "OnOverrunKey")]
+    on_overrun: OnOverrun,
     epoch: Option<Value>,
     mission_start: Option<Value>,
     progress: Option<String>,
@@ -116,6 +127,7 @@ impl Plan {
             setup: Setup::default(),
             duration: None,
             speed: Speed::Max,
+            tolerance: Tolerance::default(),
             progress: None,
             network: Network::default(),
             site: Site::default(),
@@ -241,6 +253,9 @@ impl Plan {
             self.registry.services.iter().map(|services| named_tables(&mut root, services.section));
         self.services = services.collect::<Result<_, _>>()?;
         let models = named_tables(&mut root, "models")?;
+        if !self.timeline.is_empty() && models.iter().any(|(name, _)| name == "timeline") {
+            return Err(SettingError::new("models.timeline", "the bench's timeline has this name"));
+        }
         let complete: Vec<_> =
             models.iter().filter(|(_, t)| t.contains_key("kind")).map(|m| m.0.clone()).collect();
         for (name, table) in models {
@@ -273,6 +288,8 @@ impl Plan {
         if let Some(speed) = &bench.speed {
             self.speed = text(speed).parse().map_err(|cause| SettingError::new("speed", cause))?;
         }
+        let lateness = bench.max_lateness.map_or(self.tolerance.lateness, |period| period.0.into());
+        self.tolerance = Tolerance { lateness, on_overrun: bench.on_overrun };
         (self.duration, self.progress) = (bench.duration.map(|span| span.0), bench.progress);
         Ok(())
     }

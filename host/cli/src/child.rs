@@ -93,9 +93,10 @@ pub fn work() -> Result<(), Failure> {
             let checked = Arc::new(AtomicBool::new(false));
             let on_first_step = checked.clone();
             let notify = Arc::new(move |_| on_first_step.store(true, Ordering::Relaxed));
-            let node = Node { name, server, keys, program: program_hash()?, interruption, notify };
+            let node =
+                Node { name, server, keys, program: program_hash()?, interruption, notify, is_child: true };
             // Once the models are checked, the server reports whatever goes wrong.
-            flatsat_simnet::join(&plan, &node).or_else(|error| match checked.load(Ordering::Relaxed) {
+            flatsat_simnet::join(plan, &node).or_else(|error| match checked.load(Ordering::Relaxed) {
                 true => process::exit(1),
                 false => Err(error.into()),
             })

@@ -21,13 +21,25 @@ pub struct Options {
     /// node.keys from `flatsat link keys`; needed unless the server is on loopback without keys
     #[arg(long, value_name = "FILE")]
     keys: Option<PathBuf>,
+    /// Bridge to the board on this serial port; `flatsat node list` names the ports
+    #[arg(long, value_name = "PORT")]
+    serial: Option<PathBuf>,
 }
 
-pub fn run(Options { bench, name, server, keys }: Options) -> Result<(), Failure> {
-    let plan = Plan::parse(Source::read(&bench)?, Vec::new(), &flatsat_models::registry())?;
+pub fn run(Options { bench, name, server, keys, serial }: Options) -> Result<(), Failure> {
+    let mut plan = Plan::parse(Source::read(&bench)?, Vec::new(), &flatsat_models::registry())?;
+    plan.site.serial_port = serial;
     let (keys, program, interruption) = (read_keys(keys.as_deref())?, program_hash()?, catch_interruption()?);
-    let node = Node { name, server, keys, program, interruption, notify: terminal::network_notices() };
-    flatsat_simnet::join(&plan, &node)?;
+    let node = Node {
+        name,
+        server,
+        keys,
+        program,
+        interruption,
+        notify: terminal::network_notices(),
+        is_child: false,
+    };
+    flatsat_simnet::join(plan, &node)?;
     terminal::say(format_args!("{}  the run is over", node.name));
     Ok(())
 }

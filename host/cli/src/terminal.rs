@@ -65,7 +65,8 @@ impl Progress {
     /// Leaves the bar as it stands.
     pub fn end(self) {
         self.0.abandon();
-        BARS.remove(&self.0);
+        // While a handle exists, the bar is drawn again after each line that is said.
+        drop(self.0);
         if !BARS.is_hidden() {
             say("");
         }

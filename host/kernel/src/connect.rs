@@ -52,6 +52,13 @@ fn refuse(description: &Description, item: &str, cause: String) -> Refusal {
     Refusal { culprit: Culprit::Model { name: description.name.clone(), item: item.into() }, cause }
 }
 
+fn claim(taken: &mut HashSet<String>, name: &str, is_legal: fn(&str) -> bool) -> Result<(), String> {
+    if !is_legal(name) {
+        return Err(format!("{name:?} is not a name: use up to 128 letters, digits, _ and -"));
+    }
+    taken.insert(name.into()).then_some(()).ok_or_else(|| format!("the name {name:?} is used twice"))
+}
+
 /// A kernel under construction, and the names that only construction needs.
 struct Connector {
     kernel: Kernel,
@@ -75,13 +82,7 @@ impl Kernel {
             units.into_iter().map(|u| (u.description, u.body)).unzip();
         let mut names = HashSet::new();
         for (model, description) in descriptions.iter().enumerate() {
-            if !is_name(&description.name) || !names.insert(&description.name) {
-                return Err(refuse(
-                    description,
-                    "",
-                    format!("the name {:?} is taken or not legal", description.name),
-                ));
-            }
+            claim(&mut names, &description.name, is_name).map_err(|cause| refuse(description, "", cause))?;
             connector.publish(model, description)?;
         }
         for (model, body) in bodies.into_iter().enumerate() {
@@ -98,11 +99,9 @@ impl Kernel {
 impl Connector {
     fn publish(&mut self, model: ModelId, description: &Description) -> Result<(), Refusal> {
         let mut names = HashSet::new();
-        let mut claim = |name: &str| match name.split('.').all(is_name) && names.insert(name.to_owned()) {
-            true => Ok(description.path(name)),
-            false => {
-                Err(refuse(description, name, format!("the name {name:?} is published twice or not legal")))
-            }
+        let mut claim = |name: &str| {
+            let claimed = claim(&mut names, name, |name| name.split('.').all(is_name));
+            claimed.map(|()| description.path(name)).map_err(|cause| refuse(description, name, cause))
         };
         for info in description.fields.iter().filter(|info| info.access.is_own()) {
             let (path, is_outbox) = (claim(&info.name)?, info.access == Access::Appends);
@@ -191,14 +190,14 @@ impl Connector {
         let info = &all[model].entries[entry];
         let described = |target: &Target| &all[target.model as usize].entries[target.entry as usize];
         let (role, what) = match info.role {
-            Role::Routine | Role::Interrupt | Role::Scheduled { .. } => return Ok(Binding::Own),
+            Role::Routine | Role::Interrupt | Role::Scheduled { .. } => return Ok(Binding::Own(0)),
             Role::Timer => return Ok(Binding::Timer(None)),
             Role::Emits => return Ok(Binding::Event(self.events[&info.name])),
             Role::Subscribes => {
                 let known = || unknown("event", &info.name, self.events.keys().map(String::as_str));
                 let event = *self.events.get(&info.name).ok_or_else(known)?;
                 self.kernel.subscribers[event].push(Target { model: model as u32, entry: entry as u32 });
-                return Ok(Binding::Own);
+                return Ok(Binding::Own(0));
             }
             Role::Calls => (Role::Routine, "routine"),
             Role::Raises => (Role::Interrupt, "interrupt service"),

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use crate::kernel::{Binding, Kernel, ModelId, Target};
 use crate::remote::{Action, Message, Step};
+use crate::stopwatch::Account;
 use crate::{Context, Entry, Fault, Time, Type, Value, ValueRef};
 
 /// Routine calls that may be open at once.
@@ -47,13 +48,23 @@ impl Kernel {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn dispatch_charged(&mut self, model: ModelId, step: Step, argument: ValueRef, wait: Wait) {
+        self.charging(Account::of(model), |kernel| kernel.dispatch(model, step, argument, wait));
+    }
+
     /// Does what follows an outermost handler: passes its writes on, and runs interrupt services.
     pub(crate) fn conclude(&mut self) {
         self.propagate(Some(self.current));
         while self.failure.is_none()
             && let Some((target, argument)) = self.raised.waiting.pop_front()
         {
-            self.dispatch(target.model as usize, Step::Entry(target.entry), argument.view(), Wait::IfNeeded);
+            self.dispatch_charged(
+                target.model as usize,
+                Step::Entry(target.entry),
+                argument.view(),
+                Wait::IfNeeded,
+            );
             self.propagate(Some(target.model as usize));
             if argument.kind() != Type::Nothing {
                 self.raised.spare.push(argument);
@@ -97,7 +108,7 @@ impl Kernel {
         }
         self.propagate(Some(caller));
         self.models[callee].result = Value::Nothing;
-        self.dispatch(callee, Step::Entry(target.entry), argument, wait);
+        self.dispatch_charged(callee, Step::Entry(target.entry), argument, wait);
         self.propagate(Some(callee));
         self.returned = std::mem::take(&mut self.models[callee].result);
         let (info, replied) =

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::pacing::Pacer;
-use crate::{Failure, Kernel, Lateness, Speed, Time};
+use crate::{Failure, Kernel, Lateness, Speed, Time, Tolerance};
 
 /// How often a run looks up from its events.
 const ATTENTION_PERIOD: Duration = Duration::from_millis(50);
@@ -31,7 +31,7 @@ pub enum Ending {
     Duration,
     /// A model ended the run, for this reason.
     Stopped(String),
-    /// No end time was set, and no event is left.
+    /// No end time was set, and no event is left. A paced run waits instead.
     Idle,
     Interrupted,
     Failed(Failure),
@@ -49,6 +49,7 @@ pub struct Report {
 pub struct Driver {
     pub end: Option<Time>,
     pub speed: Speed,
+    pub tolerance: Tolerance,
     pub interruption: Interruption,
 }
 
@@ -67,7 +68,7 @@ impl Driver {
         let initialised = kernel.initialise();
         let mut pacer = match self.speed {
             Speed::Max => None,
-            Speed::Factor(factor) => Some(Pacer::new(factor)),
+            Speed::Factor(factor) => Some(Pacer::new(factor, self.tolerance, kernel)),
         };
         let outcome = initialised
             .and_then(|()| self.execute(kernel, pacer.as_mut(), &mut look))
@@ -76,7 +77,7 @@ impl Driver {
         drop(running);
         let simulated = outcome.as_ref().map_or_else(|failure| failure.time, |_| kernel.now());
         let ending = outcome.unwrap_or_else(Ending::Failed);
-        Report { ending, simulated, wall, lateness: pacer.as_ref().map(Pacer::lateness) }
+        Report { ending, simulated, wall, lateness: pacer.map(Pacer::lateness) }
     }
 
     fn execute(
@@ -101,19 +102,9 @@ impl Driver {
                 kernel.flush()?;
                 look(kernel);
             }
-            let due = kernel.next_due().min(end);
-            let just_after = (due + Time::from_nanos(1)).min(end);
             match &mut pacer {
-                Some(pacer) => {
-                    if pacer.is_ahead_of(due) {
-                        kernel.poll()?;
-                    }
-                    match pacer.wait_for(due) {
-                        true => kernel.run(just_after, due)?,
-                        false => kernel.run_until(pacer.reached().min(due))?,
-                    }
-                }
-                None if due == Time::MAX => return Ok(Ending::Idle),
+                Some(pacer) => pacer.step(kernel, end)?,
+                None if kernel.next_due().min(end) == Time::MAX => return Ok(Ending::Idle),
                 None => kernel.run(end, self.end.unwrap_or_default())?,
             }
         }

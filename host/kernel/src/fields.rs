@@ -1,6 +1,6 @@
 //! Field storage, and what follows a write: connections, interrupts, recording and nodes' copies.
 
-use crate::kernel::{Kernel, ModelId, Target};
+use crate::kernel::{Binding, Kernel, ModelId, Target};
 use crate::{Fault, Subject, Value, ValueRef};
 
 pub(crate) type FieldId = usize;
@@ -200,17 +200,18 @@ impl Kernel {
 
     fn propagate_written(&mut self, writer: Option<ModelId>) {
         let (first, direct) = (self.fields.written_outside, self.fields.written.len());
-        let mut next = first;
+        self.propagations += 1;
+        let (mut next, propagation) = (first, self.propagations);
         while let Some(&field) = self.fields.written.get(next) {
             // The later ones were written by connections.
             self.fields.cells[field].watched |= next < direct;
-            self.pass_on(field, writer.filter(|_| next < direct));
+            self.pass_on(field, writer.filter(|_| next < direct), propagation);
             next += 1;
         }
         self.fields.written.truncate(first);
     }
 
-    fn pass_on(&mut self, field: FieldId, writer: Option<ModelId>) {
+    fn pass_on(&mut self, field: FieldId, writer: Option<ModelId>, propagation: u64) {
         let interest = &self.fields.interests[field];
         for &(model, handle) in interest.copies.iter().filter(|copy| Some(copy.0) != writer) {
             if let Some(proxy) = &mut self.models[model].proxy {
@@ -218,7 +219,10 @@ impl Kernel {
             }
         }
         let (owner, column, connections) = (interest.owner, interest.column, interest.connected_to.len());
-        if let Some(service) = interest.on_write.filter(|_| writer != Some(owner)) {
+        if let Some(service) = interest.on_write.filter(|_| writer != Some(owner))
+            && let Binding::Own(raised_in) = &mut self.models[owner].bindings[service.entry as usize]
+            && std::mem::replace(raised_in, propagation) != propagation
+        {
             self.raise(service, ValueRef::Nothing);
         }
         if column.is_none() && connections == 0 {

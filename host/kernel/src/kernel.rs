@@ -12,6 +12,7 @@ use crate::dispatch::{Raised, Wait};
 use crate::fields::{FieldId, Fields};
 use crate::proxy::{Pending, Proxy};
 use crate::remote::{Alone, Links, Step};
+use crate::stopwatch::{Account, Stopwatch};
 use crate::{
     Access, Description, Failure, Fault, Model, Observer, Role, Setup, Subject, Time, Value, ValueRef,
 };
@@ -34,7 +35,8 @@ pub(crate) struct Target {
 /// What one of a model's entry handles stands for.
 #[derive(Clone, Copy)]
 pub(crate) enum Binding {
-    Own,
+    /// With the latest propagation that raised it for a write.
+    Own(u64),
     Timer(Option<EventId>),
     Other(Target),
     Event(usize),
@@ -72,6 +74,7 @@ pub struct Kernel {
     /// The subscribers of each named event; the first two are the predefined ones.
     pub(crate) subscribers: Vec<Vec<Target>>,
     pub(crate) raised: Raised,
+    pub(crate) propagations: u64,
     /// The model whose handler is running, and those whose calls led there.
     pub(crate) current: ModelId,
     pub(crate) callers: Vec<ModelId>,
@@ -94,6 +97,7 @@ pub struct Kernel {
     /// While a pipelined call's effects are applied: the time of that call.
     pub(crate) replaying: Option<Time>,
     pub(crate) attention: Arc<AtomicBool>,
+    pub(crate) stopwatch: Option<Box<Stopwatch>>,
     events: u64,
 }
 
@@ -109,6 +113,7 @@ impl Kernel {
             field_paths: HashMap::new(),
             subscribers: vec![Vec::new(); 2],
             raised: Raised::default(),
+            propagations: 0,
             current: 0,
             callers: Vec::new(),
             returned: Value::Nothing,
@@ -124,6 +129,7 @@ impl Kernel {
             pending_bytes: 0,
             replaying: None,
             attention: Arc::default(),
+            stopwatch: None,
             events: 0,
         }
     }
@@ -204,7 +210,9 @@ impl Kernel {
     /// Runs the events due before `end`, and then moves the clock on to `clock` if that is later.
     pub(crate) fn run(&mut self, end: Time, clock: Time) -> Result<(), Failure> {
         self.transition(State::Standby, State::Standby, |kernel| {
-            if kernel.stop.is_none() && kernel.run_events(end) && kernel.stop.is_none() {
+            let run =
+                if kernel.stopwatch.is_some() { Self::run_events::<true> } else { Self::run_events::<false> };
+            if kernel.stop.is_none() && run(kernel, end) && kernel.stop.is_none() {
                 kernel.queue.advance_to(clock);
             }
         })
@@ -219,10 +227,17 @@ impl Kernel {
     pub fn flush(&mut self) -> Result<(), Failure> {
         self.transition(State::Standby, State::Standby, |kernel| {
             let observed = kernel.pending.front().map_or(kernel.now(), Pending::time);
-            if let Some(Err(fault)) = kernel.observer.as_mut().map(|observer| observer.flush(observed)) {
-                kernel.fail(fault);
-            }
+            kernel.charging(Account::RECORDER, |kernel| {
+                if let Some(Err(fault)) = kernel.observer.as_mut().map(|observer| observer.flush(observed)) {
+                    kernel.fail(fault);
+                }
+            });
         })
+    }
+
+    /// Aborts the run from outside.
+    pub(crate) fn give_up(&mut self, cause: String) -> Result<(), Failure> {
+        self.transition(State::Standby, State::Aborted, |kernel| kernel.fail(Fault::new(cause)))
     }
 
     /// Finishes the models and closes the recorder: from `Standby` to `Exited`.
@@ -245,16 +260,15 @@ impl Kernel {
     }
 
     /// Says whether it reached `end`.
-    fn run_events(&mut self, end: Time) -> bool {
+    fn run_events<const PACED: bool>(&mut self, end: Time) -> bool {
         let (mut limit, mut reached) = (end, true);
         while let Some(target) = self.queue.pop_before(limit) {
             self.events += 1;
-            self.dispatch(
-                target.model as usize,
-                Step::Entry(target.entry),
-                ValueRef::Nothing,
-                Wait::IfNeeded,
-            );
+            let (model, step) = (target.model as usize, Step::Entry(target.entry));
+            match PACED {
+                true => self.dispatch_charged(model, step, ValueRef::Nothing, Wait::IfNeeded),
+                false => self.dispatch(model, step, ValueRef::Nothing, Wait::IfNeeded),
+            }
             if self.aftermath | self.attention.load(Ordering::Relaxed) {
                 self.conclude();
                 if self.failure.is_some() {

@@ -57,6 +57,7 @@ mod proxy;
 mod publisher;
 pub mod remote;
 mod setup;
+mod stopwatch;
 mod text;
 mod value;
 
@@ -71,7 +72,7 @@ pub use handles::{Entry, Event, Field, Inbox, Input, Interrupt, Outbox, Routine,
 pub use kernel::{Kernel, RUN_ENDING, RUN_STARTED, State};
 pub use model::{Body, Model, Unit};
 pub use observe::{Level, Observation, Observer, Subject};
-pub use pacing::{Lateness, Speed};
+pub use pacing::{Lateness, OnOverrun, Speed, Tolerance};
 pub use publisher::Publisher;
 pub use setup::{Random, Setup};
 pub use text::{is_name, nearest, parse_duration};

@@ -2,6 +2,7 @@
 
 use crate::kernel::{Kernel, ModelId};
 use crate::proxy::Pending;
+use crate::stopwatch::Account;
 use crate::{Fault, Time, ValueRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,10 +67,12 @@ impl Kernel {
     }
 
     pub(crate) fn deliver(&mut self, time: Time, model: ModelId, subject: &Subject, value: ValueRef) {
-        let Some(observer) = &mut self.observer else { return };
-        let model_name = &self.descriptions[model].name;
-        if let Err(fault) = observer.observe(Observation { time, model, model_name, subject, value }) {
-            self.fail(fault);
-        }
+        self.charging(Account::RECORDER, |kernel| {
+            let Some(observer) = &mut kernel.observer else { return };
+            let model_name = &kernel.descriptions[model].name;
+            if let Err(fault) = observer.observe(Observation { time, model, model_name, subject, value }) {
+                kernel.fail(fault);
+            }
+        });
     }
 }

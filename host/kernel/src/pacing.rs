@@ -1,11 +1,13 @@
 //! Holding simulated time to the wall clock.
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
 
-use crate::Time;
+use crate::stopwatch::Stopwatch;
+use crate::{Failure, Kernel, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Speed {
@@ -31,64 +33,118 @@ impl FromStr for Speed {
     }
 }
 
-/// How long after their wall-clock time the instants of a paced run began.
+/// How late an instant of a paced run may begin before that counts as an overrun, and what follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tolerance {
+    pub lateness: Duration,
+    pub on_overrun: OnOverrun,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnOverrun {
+    #[default]
+    CatchUp,
+    Stop,
+}
+
+impl Default for Tolerance {
+    fn default() -> Self {
+        Self { lateness: Duration::from_millis(1), on_overrun: OnOverrun::CatchUp }
+    }
+}
+
+/// How long after their wall-clock time the instants of a paced run began.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lateness {
     pub p50: Duration,
     pub p99: Duration,
     pub max: Duration,
+    /// How often the run fell behind by more than its tolerance, by who took the most time; worst first.
+    pub overruns: Vec<(String, u64)>,
 }
 
 /// Sleeps end late, so the last stretch before a deadline is spent polling the clock.
-const POLLED: Duration = Duration::from_micros(180);
+const POLLED: Duration = Duration::from_micros(170);
+/// Enough time before a deadline to look after the links.
+const SPARE: Duration = Duration::from_micros(15);
 
 pub(crate) struct Pacer {
     start: Instant,
     factor: f64,
+    tolerance: Tolerance,
     lateness: Histogram<u64>,
+    is_behind: bool,
+    overruns: BTreeMap<String, u64>,
 }
 
 impl Pacer {
-    pub fn new(factor: f64) -> Self {
+    pub fn new(factor: f64, tolerance: Tolerance, kernel: &mut Kernel) -> Self {
         let day = Time::from_secs(86_400).as_nanos();
         let lateness = Histogram::new_with_bounds(1, day, 3).expect("the bounds are constants");
-        Self { start: Instant::now(), factor, lateness }
-    }
-
-    fn wall_time(&self, time: Time) -> Duration {
-        Duration::from_secs_f64(time.as_secs_f64() / self.factor)
-    }
-
-    /// The simulated time that the wall clock has reached.
-    pub fn reached(&self) -> Time {
-        Time::from_nanos((self.start.elapsed().as_nanos() as f64 * self.factor) as u64)
-    }
-
-    /// Whether there is time to sleep before `time`.
-    pub fn is_ahead_of(&self, time: Time) -> bool {
-        self.wall_time(time) > self.start.elapsed() + POLLED
-    }
-
-    /// Waits until `time` is due and says so, or returns false earlier, when the thread is unparked.
-    pub fn wait_for(&mut self, time: Time) -> bool {
-        let due = self.wall_time(time);
-        if let Some(sleep) = due.checked_sub(self.start.elapsed() + POLLED) {
-            std::thread::park_timeout(sleep);
-            if self.is_ahead_of(time) {
-                return false;
-            }
-        }
-        loop {
-            if let Some(late) = self.start.elapsed().checked_sub(due) {
-                self.lateness.saturating_record(late.as_nanos() as u64);
-                return true;
-            }
-            std::hint::spin_loop();
+        // Linux otherwise ends each sleep up to 50 µs later still. Failing costs only that.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::set_current_timer_slack(std::num::NonZero::new(1));
+        kernel.stopwatch = Some(Box::new(Stopwatch::new(kernel.models.len())));
+        Self {
+            start: Instant::now(),
+            factor,
+            tolerance,
+            lateness,
+            is_behind: false,
+            overruns: BTreeMap::new(),
         }
     }
 
-    pub fn lateness(&self) -> Lateness {
+    /// Runs the next instant when it is due, or returns earlier if the thread is unparked.
+    pub fn step(&mut self, kernel: &mut Kernel, end: Time) -> Result<(), Failure> {
+        let time = kernel.next_due().min(end);
+        let due = Duration::from_secs_f64(time.as_secs_f64() / self.factor);
+        if due > self.start.elapsed() + SPARE {
+            kernel.poll()?;
+        }
+        if let Some(ahead) = due.checked_sub(self.start.elapsed()) {
+            if let Some(stopwatch) = &mut kernel.stopwatch {
+                stopwatch.restart(Instant::now() + ahead.min(Duration::from_secs(1)));
+            }
+            if let Some(sleep) = ahead.checked_sub(POLLED) {
+                std::thread::park_timeout(sleep);
+            }
+            let reached = self.start.elapsed();
+            if due > reached + POLLED {
+                return kernel
+                    .run_until(time.min(Time::from_nanos((reached.as_nanos() as f64 * self.factor) as u64)));
+            }
+        }
+        let late = loop {
+            match self.start.elapsed().checked_sub(due) {
+                Some(late) => break late,
+                None => std::hint::spin_loop(),
+            }
+        };
+        self.judge(late, kernel)?;
+        kernel.run((time + Time::from_nanos(1)).min(end), time)
+    }
+
+    fn judge(&mut self, late: Duration, kernel: &mut Kernel) -> Result<(), Failure> {
+        self.lateness.saturating_record(late.as_nanos() as u64);
+        let was_behind = std::mem::replace(&mut self.is_behind, late > self.tolerance.lateness);
+        if was_behind || !self.is_behind {
+            return Ok(());
+        }
+        let culprit = kernel.slowest();
+        *self.overruns.entry(culprit.clone()).or_default() += 1;
+        match self.tolerance.on_overrun {
+            OnOverrun::CatchUp => Ok(()),
+            OnOverrun::Stop => {
+                kernel.give_up(format!("the run is {late:.1?} late; most time went to {culprit}"))
+            }
+        }
+    }
+
+    pub fn lateness(self) -> Lateness {
         let at = |quantile| Duration::from_nanos(self.lateness.value_at_quantile(quantile));
-        Lateness { p50: at(0.5), p99: at(0.99), max: at(1.0) }
+        let mut overruns: Vec<_> = self.overruns.into_iter().collect();
+        overruns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        Lateness { p50: at(0.5), p99: at(0.99), max: at(1.0), overruns }
     }
 }

@@ -8,6 +8,7 @@ use crate::dispatch::Wait;
 use crate::fields::FieldId;
 use crate::kernel::{Kernel, ModelId};
 use crate::remote::{Action, Message, Step, Update};
+use crate::stopwatch::Account;
 use crate::{Access, Fault, FieldType, Role, Subject, Time, Type, Value, ValueRef};
 
 /// How far the server may run ahead of its nodes.
@@ -15,7 +16,7 @@ const MAX_PENDING: usize = 4096;
 const MAX_PENDING_BYTES: usize = 1 << 20;
 
 pub(crate) struct Proxy {
-    node: usize,
+    pub node: usize,
     index: u32,
     pub pipelined: bool,
     /// The other pipelined models that may be about to write a field of which it keeps a copy.
@@ -137,6 +138,12 @@ impl Kernel {
             }
             self.settle_oldest();
         }
+        if self.pending.is_empty()
+            && self.failure.is_none()
+            && let Some(node) = (0..self.links.peers()).find(|&node| self.links.is_ready(node))
+        {
+            self.fail(Fault::new(format!("{} sent something without being asked", self.links.name(node))));
+        }
     }
 
     /// Says whether anything was pending.
@@ -153,7 +160,7 @@ impl Kernel {
             Pending::Call { model, .. } => {
                 self.proxy(model).in_flight -= 1;
                 self.with_own_writes(|kernel| {
-                    kernel.stand_in(model);
+                    kernel.charging(Account::of(model), |kernel| kernel.stand_in(model));
                     kernel.propagate(Some(model));
                 });
             }

@@ -39,7 +39,8 @@ impl Publisher {
     }
 
     /// Raises one of the model's interrupt services, without an argument, whenever another model,
-    /// the timeline or a connection has written one of its own fields.
+    /// the timeline or a connection has written one of its own fields. Fields that share a service
+    /// and are written together raise it once.
     pub fn on_write<T: ?Sized>(&mut self, field: Field<T>, service: Entry) {
         self.description.fields[field.0 as usize].on_write = Some(service.0);
     }

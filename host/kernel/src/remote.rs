@@ -78,6 +78,8 @@ pub trait Links {
     /// Whether a message from the peer is at hand.
     fn is_ready(&mut self, peer: usize) -> bool;
 
+    fn peers(&self) -> usize;
+
     /// How errors name the peer: `node IO1`.
     fn name(&self, peer: usize) -> String;
 }
@@ -98,6 +100,10 @@ impl Links for Alone {
 
     fn is_ready(&mut self, _: usize) -> bool {
         true
+    }
+
+    fn peers(&self) -> usize {
+        0
     }
 
     fn name(&self, peer: usize) -> String {

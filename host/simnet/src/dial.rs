@@ -4,6 +4,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::rc::Rc;
 use std::time::Duration;
 
+use flatsat_bench::Site;
 use flatsat_kernel::Interruption;
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::sim_network_client::SimNetworkClient;
@@ -15,7 +16,7 @@ use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 
 use crate::error::root_cause;
 use crate::keys::SERVER_NAME;
-use crate::peer::{self, MAX_MESSAGE_BYTES, Peer, WINDOW_BYTES};
+use crate::peer::{self, MAX_MESSAGE_BYTES, Peer, WINDOW_BYTES, Watch};
 use crate::reactor::Reactor;
 use crate::{Error, Keys, Network};
 
@@ -45,16 +46,28 @@ pub(crate) fn search(addresses: &[SocketAddr], interruption: &Interruption) -> R
     Err(Error::Failed("interrupted while looking for the server".into()))
 }
 
+/// Who is calling.
+pub(crate) struct Caller<'a> {
+    pub name: &'a str,
+    pub keys: &'a Keys,
+    pub site: &'a Site,
+    /// A child of the server needs no time-out, and must not leave while its parent is suspended.
+    pub is_child: bool,
+}
+
 /// Says hello to the server, which becomes peer 0 of the network.
 pub(crate) fn dial(
     address: SocketAddr,
-    keys: &Keys,
-    name: &str,
+    caller: &Caller,
     patience: Option<Duration>,
     interruption: &Interruption,
 ) -> Result<(Network, Welcome), Error> {
     let reactor = Rc::new(Reactor::new()?);
-    let greeting = async { tokio::time::timeout(GREETING_TIMEOUT, greet(address, keys, name)).await };
+    let heartbeat = reactor.pulse.period();
+    if caller.site.serial_port.is_some() {
+        reactor.pulse.quicken();
+    }
+    let greeting = async { tokio::time::timeout(GREETING_TIMEOUT, greet(address, caller, heartbeat)).await };
     let silent =
         |_| Error::Failed(format!("the server at {address} did not answer within {GREETING_TIMEOUT:?}"));
     let (peer, welcome) = reactor.runtime.block_on(greeting).map_err(silent)??;
@@ -63,7 +76,12 @@ pub(crate) fn dial(
     Ok((network, welcome))
 }
 
-async fn greet(address: SocketAddr, keys: &Keys, name: &str) -> Result<(Peer, Welcome), Error> {
+async fn greet(
+    address: SocketAddr,
+    caller: &Caller<'_>,
+    heartbeat: Duration,
+) -> Result<(Peer, Welcome), Error> {
+    let &Caller { name, keys, site, is_child } = caller;
     let (scheme, hint) = match keys.certificate {
         Some(_) => ("https", "is it a flatsat server with the server.keys that belong to these keys?"),
         None => ("http", "is it a flatsat server? If it was given --keys, give this side node.keys"),
@@ -85,7 +103,12 @@ async fn greet(address: SocketAddr, keys: &Keys, name: &str) -> Result<(Peer, We
     let (outgoing, frames) = mpsc::unbounded_channel();
     peer::send(
         &outgoing,
-        Kind::Hello(Hello { protocol: PROTOCOL, name: name.into(), token: keys.token.clone() }),
+        Kind::Hello(Hello {
+            protocol: PROTOCOL,
+            name: name.into(),
+            token: keys.token.clone(),
+            bridge: site.serial_port.is_some(),
+        }),
     );
     let mut client = SimNetworkClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
     let refused = |status: tonic::Status| match status.code() {
@@ -99,5 +122,7 @@ async fn greet(address: SocketAddr, keys: &Keys, name: &str) -> Result<(Peer, We
     else {
         return Err(Error::Failed(format!("the server at {address} did not begin with Welcome")));
     };
-    Ok((Peer::start("the server".into(), incoming, outgoing, Duration::from_nanos(welcome.timeout)), welcome))
+    let timeout = if is_child { Duration::MAX } else { Duration::from_nanos(welcome.timeout) };
+    let watch = Watch { heartbeat, timeout, contact: site.contact.clone() };
+    Ok((Peer::start("the server".into(), incoming, outgoing, watch), welcome))
 }

@@ -20,5 +20,11 @@ impl From<BenchError> for Error {
 /// The innermost cause of a transport error, which is the only one that says anything.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    root.downcast_ref::<tonic::Status>().map_or_else(|| root.to_string(), |status| status.message().into())
+    match root
+        .downcast_ref::<tonic::Status>()
+        .map_or_else(|| root.to_string(), |status| status.message().into())
+    {
+        cause if cause.contains("close_notify") => "the connection was closed".into(),
+        cause => cause,
+    }
 }

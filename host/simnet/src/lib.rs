@@ -29,6 +29,9 @@ use std::sync::Arc;
 /// The address of a server that is given none.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:15530";
 
+/// The kind of model that a serial port is for.
+const BOARD: &str = "board";
+
 /// The states of a node's connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
+use flatsat_bench::Contact;
 use flatsat_kernel::nearest;
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::sim_network_server::{SimNetwork, SimNetworkServer};
@@ -21,14 +22,15 @@ use tonic::{Request, Response, Status, Streaming};
 
 use crate::error::root_cause;
 use crate::network::LOOK_PERIOD;
-use crate::peer::{self, End, MAX_MESSAGE_BYTES, Peer, WINDOW_BYTES};
-use crate::reactor::Reactor;
+use crate::peer::{self, End, MAX_MESSAGE_BYTES, Peer, WINDOW_BYTES, Watch};
+use crate::reactor::{Pulse, Reactor};
 use crate::{Error, Keys, Notice, Notify};
 
 /// Someone who was let in and has been sent the welcome.
 pub(crate) struct Arrival {
     pub name: String,
     pub from: String,
+    pub bridge: bool,
     pub peer: Peer,
 }
 
@@ -45,6 +47,7 @@ struct Door {
     seats: Mutex<HashMap<String, Weak<OnceLock<End>>>>,
     arrivals: mpsc::UnboundedSender<Arrival>,
     notify: Notify,
+    pulse: Pulse,
 }
 
 impl Listener {
@@ -75,7 +78,14 @@ impl Listener {
             .map_err(|error| refuse(error.to_string()))?;
         let (arrived, arrivals) = mpsc::unbounded_channel();
         let seats = Mutex::new(names.iter().map(|name| (name.clone(), Weak::new())).collect());
-        let door = Door { token: keys.token.clone(), welcome, seats, arrivals: arrived, notify };
+        let door = Door {
+            token: keys.token.clone(),
+            welcome,
+            seats,
+            arrivals: arrived,
+            notify,
+            pulse: reactor.pulse.clone(),
+        };
         let service = SimNetworkServer::new(door).max_decoding_message_size(MAX_MESSAGE_BYTES);
         let incoming = TcpIncoming::from(socket).with_nodelay(Some(true));
         reactor.runtime.spawn(async move { server.serve_with_incoming(service, incoming).await });
@@ -102,7 +112,7 @@ impl Door {
         else {
             return Err(Status::invalid_argument(format!("it did not begin with Hello within {timeout:?}")));
         };
-        let Hello { protocol, name, token } = hello;
+        let Hello { protocol, name, token, bridge } = hello;
         let shown: String = name.escape_debug().take(128).collect();
         if !bool::from(token.as_bytes().ct_eq(self.token.as_bytes())) {
             return Err(Status::unauthenticated(format!("node {shown} has the wrong token")));
@@ -123,10 +133,15 @@ impl Door {
         }
         let (outgoing, frames) = mpsc::unbounded_channel();
         peer::send(&outgoing, Kind::Welcome(self.welcome.clone()));
-        let peer = Peer::start(format!("node {name}"), incoming, outgoing, timeout);
+        let pulse = if bridge { &self.pulse } else { &Pulse::default() };
+        if bridge {
+            pulse.quicken();
+        }
+        let watch = Watch { heartbeat: pulse.period(), timeout, contact: Contact::default() };
+        let peer = Peer::start(format!("node {name}"), incoming, outgoing, watch);
         *seat = Arc::downgrade(&peer.end);
         self.arrivals
-            .send(Arrival { name, from: from.into(), peer })
+            .send(Arrival { name, from: from.into(), bridge, peer })
             .map_err(|_| Status::unavailable("the run is over"))?;
         Ok(frames)
     }

@@ -51,7 +51,7 @@ fn ended(peer: &Peer) -> Option<Error> {
 
 impl State {
     fn check(&self) -> Result<(), Error> {
-        self.peers.iter().filter(|peer| peer.inbox.is_empty()).find_map(ended).map_or(Ok(()), Err)
+        self.peers.iter().find_map(ended).map_or(Ok(()), Err)
     }
 
     async fn wait(&mut self, peer: usize, start: Instant) -> Result<Kind, Error> {
@@ -63,6 +63,10 @@ impl State {
         let mut waited = start.elapsed().min(LOOK_PERIOD);
         loop {
             if let Ok(Some(kind)) = tokio::time::timeout(LOOK_PERIOD, self.peers[peer].inbox.recv()).await {
+                return Ok(kind);
+            }
+            // What it sent just before its end still counts.
+            if let Ok(kind) = self.peers[peer].inbox.try_recv() {
                 return Ok(kind);
             }
             self.check()?;
@@ -193,6 +197,10 @@ impl Links for Network {
 
     fn is_ready(&mut self, peer: usize) -> bool {
         !self.state.borrow().peers[peer].inbox.is_empty()
+    }
+
+    fn peers(&self) -> usize {
+        self.state.borrow().peers.len()
     }
 
     fn name(&self, peer: usize) -> String {

@@ -2,13 +2,13 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use flatsat_bench::{Parts, Plan, SettingError};
+use flatsat_bench::{Contact, Parts, Plan, SettingError};
 use flatsat_kernel::{Follower, Interruption, Parting, Setup, Unit};
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::{Announce, Descriptions, Welcome};
 
 use crate::server::{announcement, totals};
-use crate::{Error, Keys, Network, Notice, Notify, Step, dial, wire};
+use crate::{BOARD, Error, Keys, Network, Notice, Notify, Step, dial, wire};
 
 pub struct Node {
     pub name: String,
@@ -18,10 +18,12 @@ pub struct Node {
     pub program: String,
     pub interruption: Interruption,
     pub notify: Notify,
+    /// Whether the server started this process, which then ends with it.
+    pub is_child: bool,
 }
 
 /// Checks the models that `plan` places on the node, waits for the server, and serves one run.
-pub fn join(plan: &Plan, node: &Node) -> Result<(), Error> {
+pub fn join(mut plan: Plan, node: &Node) -> Result<(), Error> {
     let (name, nodes) = (&node.name, plan.nodes());
     if !nodes.contains(name) {
         return Err(plan
@@ -29,16 +31,34 @@ pub fn join(plan: &Plan, node: &Node) -> Result<(), Error> {
             .into());
     }
     let addresses = node.keys.resolve(&node.server)?;
+    plan.site.contact = Contact::remote();
+    provide_board(&mut plan, name)?;
     let checked = plan.build_models(plan.models_at(name))?;
     node.step(Step::Interrogation, format!("looking for the server at {}", node.server));
     let address = dial::search(&addresses, &node.interruption)?;
-    let (network, welcome) = dial::dial(address, &node.keys, name, None, &node.interruption)?;
-    let outcome = node.introduce(plan, checked, welcome, &network).and_then(|(setup, units)| {
+    let caller = dial::Caller { name, keys: &node.keys, site: &plan.site, is_child: node.is_child };
+    let (network, welcome) = dial::dial(address, &caller, None, &node.interruption)?;
+    let outcome = node.introduce(&plan, checked, welcome, &network).and_then(|(setup, units)| {
         node.step(Step::UpAndDown, "running".into());
         follow(&network, setup, units)
     });
     network.close(outcome.as_ref().copied());
     outcome
+}
+
+/// A serial port is for the node's one board.
+fn provide_board(plan: &mut Plan, node: &str) -> Result<(), Error> {
+    if plan.site.serial_port.is_none() {
+        return Ok(());
+    }
+    plan.provide(BOARD, node);
+    match plan.models_at(node).filter(|model| model.kind == BOARD).nth(1) {
+        Some(second) => {
+            let cause = "--serial serves one board, so give each board a node of its own";
+            Err(plan.locate(SettingError::in_model(&second.name, "at", cause)).into())
+        }
+        None => Ok(()),
+    }
 }
 
 /// Runs the units for peer 0 until that ends the run.
@@ -62,11 +82,11 @@ impl Node {
         welcome: Welcome,
         network: &Network,
     ) -> Result<(Setup, Vec<Unit>), Error> {
-        let (setup, overrides) =
-            wire::read_welcome(welcome).ok_or_else(|| network.nonsense(0, "a usable Welcome"))?;
-        let mut plan = own.overridden_by_server(&self.name, &overrides)?;
-        plan.setup = setup;
-        let Parts { units, files } = if plan.overrides == own.overrides && plan.setup == own.setup {
+        let plan = wire::welcomed(own, &self.name, welcome);
+        let mut plan = plan.ok_or_else(|| network.nonsense(0, "a usable Welcome"))??;
+        provide_board(&mut plan, &self.name)?;
+        let inputs = |plan: &Plan| (plan.overrides.clone(), plan.setup, plan.speed, plan.site.armed);
+        let Parts { units, files } = if inputs(&plan) == inputs(own) {
             checked
         } else {
             drop(checked);
@@ -91,7 +111,7 @@ impl Node {
             return Err(network.nonsense(0, "Consolidated"));
         };
         self.step(Step::Consolidation, "they are in the model shop".into());
-        Ok((setup, units))
+        Ok((plan.setup, units))
     }
 
     fn step(&self, step: Step, detail: String) {

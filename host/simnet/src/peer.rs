@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use flatsat_bench::Contact;
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::{Empty, Frame, Goodbye, Piece};
 use prost::Message;
@@ -12,7 +13,8 @@ use tonic::Streaming;
 
 use crate::error::root_cause;
 
-const HEARTBEAT: Duration = Duration::from_millis(100);
+/// The unit in which silence is counted.
+const TICK: Duration = Duration::from_millis(100);
 const PIECE_BYTES: usize = 256 << 10;
 const MAX_FRAME_BYTES: usize = 256 << 20;
 /// What gRPC itself accepts: a piece and its framing.
@@ -31,6 +33,14 @@ pub(crate) enum End {
     Lost(String),
 }
 
+/// How the two ends know that the other is alive.
+pub(crate) struct Watch {
+    pub heartbeat: Duration,
+    pub timeout: Duration,
+    /// Renewed by each heartbeat received.
+    pub contact: Contact,
+}
+
 pub(crate) struct Peer {
     /// `node IO1`, or `the server`.
     pub name: String,
@@ -47,15 +57,16 @@ pub(crate) fn send(outgoing: &Outgoing, kind: Kind) {
 
 impl Peer {
     /// Starts reading `incoming`. Must be called inside the runtime.
-    pub fn start(name: String, incoming: Streaming<Frame>, outgoing: Outgoing, timeout: Duration) -> Self {
+    pub fn start(name: String, incoming: Streaming<Frame>, outgoing: Outgoing, watch: Watch) -> Self {
         let (deliver, inbox) = mpsc::channel(INBOX_FRAMES);
         let end = Arc::new(OnceLock::new());
-        let (ended, beats) = (end.clone(), outgoing.downgrade());
+        let (ended, beats, period) = (end.clone(), outgoing.downgrade(), watch.heartbeat);
         tokio::spawn(async move {
-            let _ = ended.set(read(incoming, &deliver, timeout).await);
+            let _ = ended.set(read(incoming, &deliver, &watch).await);
+            watch.contact.lose();
         });
         tokio::spawn(async move {
-            let mut ticks = ticks();
+            let mut ticks = ticks(period);
             while let Some(outgoing) = beats.upgrade().filter(|outgoing| !outgoing.is_closed()) {
                 send(&outgoing, Kind::Heartbeat(Empty {}));
                 drop(outgoing);
@@ -77,15 +88,16 @@ impl Peer {
     }
 }
 
-fn ticks() -> tokio::time::Interval {
-    let mut ticks = tokio::time::interval(HEARTBEAT);
+fn ticks(period: Duration) -> tokio::time::Interval {
+    let mut ticks = tokio::time::interval(period);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
     ticks
 }
 
-async fn read(mut incoming: Streaming<Frame>, deliver: &mpsc::Sender<Kind>, timeout: Duration) -> End {
+async fn read(mut incoming: Streaming<Frame>, deliver: &mpsc::Sender<Kind>, watch: &Watch) -> End {
+    let timeout = watch.timeout;
     // Silence is counted in ticks that were seen, so a process that was itself suspended blames no one.
-    let (mut ticks, mut silence, mut pieces) = (ticks(), Duration::ZERO, Vec::new());
+    let (mut ticks, mut silence, mut pieces) = (ticks(TICK), Duration::ZERO, Vec::new());
     loop {
         let frame = tokio::select! {
             biased;
@@ -94,7 +106,7 @@ async fn read(mut incoming: Streaming<Frame>, deliver: &mpsc::Sender<Kind>, time
                 if silence >= timeout {
                     return End::Lost(format!("has been silent for {timeout:?} (network.timeout)"));
                 }
-                silence += HEARTBEAT;
+                silence += TICK;
                 continue;
             }
         };
@@ -110,7 +122,7 @@ async fn read(mut incoming: Streaming<Frame>, deliver: &mpsc::Sender<Kind>, time
         };
         match kind {
             None => return End::Lost("sent a frame of no known kind".into()),
-            Some(Kind::Heartbeat(_)) => {}
+            Some(Kind::Heartbeat(_)) => watch.contact.renew(),
             Some(Kind::Goodbye(goodbye)) => return End::Goodbye(goodbye),
             Some(kind) => {
                 if deliver.send(kind).await.is_err() {

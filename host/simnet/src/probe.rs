@@ -6,10 +6,11 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use flatsat_kernel::*;
+use flatsat_proto::simnetwork::Welcome;
 use serde::Serialize;
 
 use crate::listener::Listener;
-use crate::{Error, Keys, Network, Notify, dial, node, wire};
+use crate::{Error, Keys, Network, Notify, dial, node};
 
 const NAME: &str = "link-test";
 /// A 1553 message's command, status and 32 data words.
@@ -40,7 +41,8 @@ pub struct Responder {
 
 impl Responder {
     pub fn listen(address: &str, keys: &Keys, notify: Notify) -> Result<Self, Error> {
-        let welcome = wire::welcome(&Setup::default(), [].iter(), flatsat_bench::Network::default().timeout);
+        let timeout = flatsat_bench::Network::default().timeout.as_nanos() as u64;
+        let welcome = Welcome { timeout, ..Welcome::default() };
         Ok(Self { listener: Listener::open(address, keys, &[NAME.into()], welcome, notify)? })
     }
 
@@ -67,7 +69,12 @@ pub fn measure(address: &str, keys: &Keys, interruption: &Interruption) -> Resul
     let absent = || Error::Failed(format!("nothing listens at {address}; start `flatsat link serve` there"));
     let found = dial::find(&keys.resolve(address)?).ok_or_else(absent)?;
     let patience = Some(flatsat_bench::Network::default().call_timeout);
-    let (network, _) = dial::dial(found, keys, NAME, patience, interruption)?;
+    let (network, _) = dial::dial(
+        found,
+        &dial::Caller { name: NAME, keys, site: &Default::default(), is_child: false },
+        patience,
+        interruption,
+    )?;
 
     let (setup, figures) = (Setup::default(), Rc::new(Cell::default()));
     let mut publisher = Publisher::new("caller", "probe.caller", &setup);

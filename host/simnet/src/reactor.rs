@@ -1,6 +1,7 @@
 //! The asynchronous runtime under the synchronous run loop.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -9,11 +10,27 @@ use tokio::task::yield_now;
 
 use crate::Error;
 
-/// How often a background thread drives the network, so that heartbeats do not depend on the run loop.
-const PUMP_PERIOD: Duration = Duration::from_millis(50);
+/// A heartbeat's period, and the shorter one that keeps a board's outputs on.
+const HEARTBEATS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(20)];
 
+/// Whether this process has to do with a board. Clones share it.
+#[derive(Clone, Default)]
+pub(crate) struct Pulse(Arc<AtomicBool>);
+
+impl Pulse {
+    pub fn quicken(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn period(&self) -> Duration {
+        HEARTBEATS[usize::from(self.0.load(Ordering::Relaxed))]
+    }
+}
+
+/// A background thread also drives it, so that heartbeats do not depend on the run loop.
 pub(crate) struct Reactor {
     pub runtime: Arc<Runtime>,
+    pub pulse: Pulse,
     _pump_runs_while_held: mpsc::Sender<()>,
 }
 
@@ -29,13 +46,14 @@ impl Reactor {
         let runtime =
             Arc::new(runtime.map_err(|error| Error::Failed(format!("cannot start networking: {error}")))?);
         let (held, dropped) = mpsc::channel();
-        let pumped = runtime.clone();
+        let pulse = Pulse::default();
+        let (pumped, pace) = (runtime.clone(), pulse.clone());
         std::thread::spawn(move || {
-            while dropped.recv_timeout(PUMP_PERIOD) == Err(RecvTimeoutError::Timeout) {
+            while dropped.recv_timeout(pace.period() / 2) == Err(RecvTimeoutError::Timeout) {
                 pumped.block_on(turn());
             }
         });
-        Ok(Self { runtime, _pump_runs_while_held: held })
+        Ok(Self { runtime, pulse, _pump_runs_while_held: held })
     }
 
     pub fn turn(&self) {

@@ -10,7 +10,7 @@ use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::{Announce, Empty};
 
 use crate::listener::{Arrival, Listener};
-use crate::{Error, Keys, Network, Notice, Notify, Step, wire};
+use crate::{BOARD, Error, Keys, Network, Notice, Notify, Step, wire};
 
 /// A node that has joined. Its place in the list is its number in the [`Network`].
 pub struct Member {
@@ -49,9 +49,7 @@ impl Server {
         interruption: &Interruption,
         notify: Notify,
     ) -> Result<Self, Error> {
-        let overrides = plan.overrides.iter().filter(|set| set.key.starts_with("models."));
-        let welcome = wire::welcome(&plan.setup, overrides, plan.network.timeout);
-        let listener = Listener::open(address, keys, &plan.nodes(), welcome, notify.clone())?;
+        let listener = Listener::open(address, keys, &plan.nodes(), wire::welcome(plan), notify.clone())?;
         let network =
             Network::new(listener.reactor.clone(), Some(plan.network.call_timeout), interruption.clone());
         Ok(Self { listener, network, members: Vec::new(), notify })
@@ -65,7 +63,7 @@ impl Server {
     /// waits, `watch` may give a reason to give up. After an error the nodes have been told.
     pub fn gather(
         &mut self,
-        plan: &Plan,
+        plan: &mut Plan,
         parts: Parts,
         watch: impl FnMut() -> Result<(), Error>,
     ) -> Result<Bench, Error> {
@@ -80,7 +78,7 @@ impl Server {
 
     fn consolidate(
         &mut self,
-        plan: &Plan,
+        plan: &mut Plan,
         mut parts: Parts,
         mut watch: impl FnMut() -> Result<(), Error>,
     ) -> Result<Bench, Error> {
@@ -114,8 +112,15 @@ impl Server {
         Ok(bench)
     }
 
-    fn question(&mut self, plan: &Plan, Arrival { name, from, peer }: Arrival) -> Result<Vec<Unit>, Error> {
+    fn question(
+        &mut self,
+        plan: &mut Plan,
+        Arrival { name, from, bridge, peer }: Arrival,
+    ) -> Result<Vec<Unit>, Error> {
         let node = self.network.add(peer);
+        if bridge {
+            plan.provide(BOARD, &name);
+        }
         let Kind::Announce(announce) = self.network.receive_frame(node)? else {
             return Err(self.network.nonsense(node, "Announce"));
         };

@@ -1,11 +1,9 @@
 //! The kernel's types as protobuf, and back. Reading gives `None` for what makes no sense.
 
-use std::time::Duration;
-
-use flatsat_bench::Override;
+use flatsat_bench::{BenchError, Override, Plan};
 use flatsat_kernel::remote::{Action, Message, Step, Update};
 use flatsat_kernel::{
-    Access, Description, EntryInfo, FieldInfo, Level, Port, Role, Setup, Subject, Time, Value,
+    Access, Description, EntryInfo, FieldInfo, Level, Port, Role, Setup, Speed, Subject, Time, Value,
 };
 use flatsat_proto::simnetwork as pb;
 use flatsat_proto::simnetwork::frame::Kind;
@@ -213,22 +211,27 @@ pub(crate) fn description(
     })
 }
 
-pub(crate) fn welcome<'a>(
-    setup: &Setup,
-    overrides: impl Iterator<Item = &'a Override>,
-    timeout: Duration,
-) -> pb::Welcome {
+pub(crate) fn welcome(plan: &Plan) -> pb::Welcome {
+    let overrides = plan.overrides.iter().filter(|set| set.key.starts_with("models."));
     pb::Welcome {
-        seed: setup.seed,
-        epoch: setup.epoch.to_string(),
-        mission_start: setup.mission_start.to_string(),
+        seed: plan.setup.seed,
+        epoch: plan.setup.epoch.to_string(),
+        mission_start: plan.setup.mission_start.to_string(),
         overrides: overrides.cloned().map(|Override { key, value }| pb::Override { key, value }).collect(),
-        timeout: timeout.as_nanos() as u64,
+        timeout: plan.network.timeout.as_nanos() as u64,
+        armed: plan.site.armed,
+        speed: if let Speed::Factor(factor) = plan.speed { factor } else { 0.0 },
     }
 }
 
-pub(crate) fn read_welcome(welcome: pb::Welcome) -> Option<(Setup, Vec<Override>)> {
+/// A node's own plan, with what the server has a say in.
+pub(crate) fn welcomed(own: &Plan, node: &str, welcome: pb::Welcome) -> Option<Result<Plan, BenchError>> {
     let (epoch, mission_start) = (welcome.epoch.parse().ok()?, welcome.mission_start.parse().ok()?);
     let overrides = welcome.overrides.into_iter().map(|pb::Override { key, value }| Override { key, value });
-    Some((Setup { seed: welcome.seed, epoch, mission_start }, overrides.collect()))
+    Some(own.overridden_by_server(node, &overrides.collect::<Vec<_>>()).map(|mut plan| {
+        plan.setup = Setup { seed: welcome.seed, epoch, mission_start };
+        plan.speed = if welcome.speed > 0.0 { Speed::Factor(welcome.speed) } else { Speed::Max };
+        plan.site.armed = welcome.armed;
+        plan
+    }))
 }

@@ -37,6 +37,9 @@ pub struct Options {
     /// Record no traffic or fields; without --out, write nothing at all
     #[arg(long)]
     no_record: bool,
+    /// Allow real outputs: boards and serial ports stay silent and safe without this
+    #[arg(long)]
+    arm: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -56,9 +59,15 @@ pub fn run(source: Source, name: &str, options: Options) -> Result<(), Failure> 
     plan.setup.seed = options.seed.unwrap_or(plan.setup.seed);
     plan.duration = options.duration.or(plan.duration);
     plan.speed = options.speed.unwrap_or(plan.speed);
+    plan.site.armed = options.arm;
     options.out.as_deref().map_or(Ok(()), folder::check_unused)?;
-    let driver = Driver { end: plan.duration, speed: plan.speed, interruption: catch_interruption()? };
-    let (bench, nodes) = options.placement.build(&plan, &driver.interruption)?;
+    let driver = Driver {
+        end: plan.duration,
+        speed: plan.speed,
+        tolerance: plan.tolerance,
+        interruption: catch_interruption()?,
+    };
+    let (bench, nodes) = options.placement.build(&mut plan, &driver.interruption)?;
     let outcome = run_bench(&plan, bench, &nodes, &driver, name, &options);
     nodes.dismiss(&outcome);
     outcome
@@ -82,7 +91,7 @@ fn run_bench(
     let journal = recorder.journal();
     bench.kernel.set_observer(Box::new(recorder));
     if plan.duration.is_none() && !bench.kernel.shop().iter().any(|model| model.stops) {
-        terminal::say("the bench has no duration, so it runs until Ctrl-C or until no event is left");
+        terminal::say("the bench has no duration, so end the run with Ctrl-C");
     }
     let report = drive(plan, driver, &mut bench.kernel);
 

@@ -40,8 +40,11 @@ impl Placement {
         self.spawn |= self.listen.is_none() && self.keys.is_none();
     }
 
-    pub fn build(&self, plan: &Plan, interruption: &Interruption) -> Result<(Bench, Nodes), Failure> {
+    pub fn build(&self, plan: &mut Plan, interruption: &Interruption) -> Result<(Bench, Nodes), Failure> {
         let names = plan.nodes();
+        if names.is_empty() && (self.listen.is_some() || self.keys.is_some()) {
+            terminal::say("warning: no model has `at`, so the run waits for no node and listens nowhere");
+        }
         if self.local || names.is_empty() {
             return Ok((plan.build_local()?, Nodes::default()));
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use flatsat_bench::{Bench, Plan, sha256};
+use flatsat_bench::{Bench, ModelPlan, Plan, sha256};
 use flatsat_kernel::{Ending, FieldType, Lateness, Report, ValueRef};
 use serde_json::{Map, Value, json};
 
@@ -65,6 +65,21 @@ impl Summary<'_> {
             .fold(0, i64::saturating_add)
     }
 
+    /// The models whose field `real` says that they reach hardware and, if there is such a board,
+    /// the units that the bench marks as real. Otherwise those were stood in for.
+    fn real_units(&self) -> Vec<&str> {
+        let models = &self.plan.models;
+        let reaches_hardware = |model: &ModelPlan| {
+            self.bench.kernel.read(&format!("{}.real", model.name)) == Some(ValueRef::Bool(true))
+        };
+        let has_board = models.iter().any(|model| model.kind == "board" && reaches_hardware(model));
+        models
+            .iter()
+            .filter(|model| reaches_hardware(model) || model.real && has_board)
+            .map(|model| model.name.as_str())
+            .collect()
+    }
+
     pub fn to_json(&self) -> Value {
         let (Report { simulated, wall, lateness, .. }, kernel) = (self.report, &self.bench.kernel);
         let (ending, reason) = ending(self.report);
@@ -84,8 +99,9 @@ impl Summary<'_> {
             "saved": self.saved.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
             "nodes": nodes,
         });
-        if let Some(Lateness { p50, p99, max }) = *lateness {
-            result["lateness_us"] = json!({"p50": micros(p50), "p99": micros(p99), "max": micros(max)});
+        if let Some(Lateness { p50, p99, max, overruns }) = lateness {
+            result["lateness_us"] = json!({"p50": micros(*p50), "p99": micros(*p99), "max": micros(*max)});
+            result["overruns"] = overruns.iter().cloned().collect();
         }
         result["values"] = values.into();
         result
@@ -104,7 +120,7 @@ impl Summary<'_> {
             .map(|(key, hash)| (key.clone(), json!(hash)))
             .collect();
         let is_local = self.nodes.members().next().is_none();
-        let unit = |model: &flatsat_bench::ModelPlan| json!({"name": model.name, "kind": model.kind, "node": model.at.as_ref().filter(|_| !is_local)});
+        let unit = |model: &ModelPlan| json!({"name": model.name, "kind": model.kind, "node": model.at.as_ref().filter(|_| !is_local)});
         let mut summary = json!({
             "format": FORMAT,
             "flatsat": env!("CARGO_PKG_VERSION"),
@@ -116,8 +132,8 @@ impl Summary<'_> {
             "epoch": setup.epoch.to_string(),
             "files_sha256": files,
             "units": models.iter().map(unit).collect::<Vec<_>>(),
-            // No kind of model reaches hardware.
-            "real_units": [],
+            "armed": self.plan.site.armed,
+            "real_units": self.real_units(),
         });
         if let (Some(summary), Value::Object(result)) = (summary.as_object_mut(), self.to_json()) {
             summary.extend(result);
@@ -142,8 +158,11 @@ impl fmt::Display for Summary<'_> {
                 self.bus_total("errors")
             )?;
         }
-        if let Some(Lateness { p50, p99, max }) = lateness {
+        if let Some(Lateness { p50, p99, max, overruns }) = lateness {
             write!(f, "\n  lateness   median {p50:.1?}, p99 {p99:.1?}, max {max:.1?}")?;
+            for (culprit, count) in overruns.iter().take(SHOWN_VALUES) {
+                write!(f, "\n  overruns   {count} by {culprit}")?;
+            }
         }
         if let Some((node, waited)) = self.nodes.members().max_by_key(|(_, waited)| *waited) {
             let share = 100.0 * waited.div_duration_f64(*wall);

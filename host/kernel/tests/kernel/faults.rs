@@ -119,3 +119,33 @@ fn a_node_can_do_only_what_its_model_declared() {
         assert_eq!(failure.cause, "node 0 sent something that model m has not declared");
     }
 }
+
+#[test]
+fn an_overrun_names_the_model_that_took_the_time_and_may_stop_the_run() {
+    let rig = Rig::default()
+        .with("caller", |p| {
+            p.cyclic("tick", Time::ZERO, ms(10));
+            let work = p.calls("sluggard.work", Type::Nothing, Type::Nothing);
+            handler(move |_, _, cx| cx.call(work, ValueRef::Nothing).map(drop))
+        })
+        .with("sluggard", |p| {
+            p.routine("work", Type::Nothing, Type::Nothing);
+            handler(|_, _, cx| {
+                std::thread::sleep(if cx.now() == ms(10) { ms(900) } else { Time::ZERO }.into());
+                Ok(())
+            })
+        });
+    let run = |on_overrun| {
+        let tolerance = Tolerance { lateness: ms(600).into(), on_overrun };
+        let driver = Driver { end: Some(ms(50)), speed: Speed::Factor(1.0), tolerance, ..Default::default() };
+        driver.run(&mut rig.connect().unwrap(), |_| {})
+    };
+    let caught_up = run(OnOverrun::CatchUp);
+    assert_eq!(caught_up.ending, Ending::Duration);
+    assert_eq!(caught_up.lateness.unwrap().overruns, [("model sluggard".into(), 1)]);
+    let Ending::Failed(failure) = run(OnOverrun::Stop).ending else { panic!("the run went on") };
+    assert!(
+        failure.time < ms(20) && failure.cause.ends_with("most time went to model sluggard"),
+        "{failure}"
+    );
+}

@@ -114,6 +114,10 @@ impl Links for Channels {
         false
     }
 
+    fn peers(&self) -> usize {
+        self.peers.len()
+    }
+
     fn name(&self, peer: usize) -> String {
         format!("node {peer}")
     }

@@ -86,6 +86,23 @@ fn a_missing_or_clashing_service_is_refused_by_name() {
         "there is no event run.start; the nearest is run.started"
     );
     let twice = |p: &mut Publisher| _ = (p.field::<bool>("on", "", true), p.interrupt("on", Type::Nothing));
-    assert_eq!(refusal(twice), "the name \"on\" is published twice or not legal");
+    assert_eq!(refusal(twice), "the name \"on\" is used twice");
     assert!(rig().with("far", |_| handler(|_, _, _| Ok(()))).connect().is_err());
+}
+
+#[test]
+fn fields_written_together_raise_their_service_once() {
+    let rig = rig().with("pair", |p| {
+        let written = p.interrupt("written", Type::Nothing);
+        for name in ["a", "b"] {
+            let field = p.field::<i64>(name, "", 0);
+            p.on_write(field, written);
+        }
+        handler(|_, _, cx| {
+            cx.log(Level::Information, "written");
+            Ok(())
+        })
+    });
+    let run = rig.connecting("source.count", "pair.a").connecting("source.count", "pair.b").run(ms(2));
+    assert_eq!(run.lines, ["0ns pair written", "1ms pair written"]);
 }
