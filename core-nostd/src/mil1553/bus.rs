@@ -3,33 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use super::burst::Burst;
-use super::controller::{Controller, Outcome};
+use super::controller::Controller;
 use super::fault::{Fault, FaultRule, Place};
 use super::monitor::Monitor;
+use super::observer::{Errand, Observer};
 use super::record::Record;
-use super::subsystem::{Handled, Subsystem};
+use super::subsystem::Subsystem;
 use super::terminals::{Terminals, each_address};
-use super::word::{Command, Flaw, SyncKind};
+use super::word::{BROADCAST, Command, Flaw, SyncKind};
 use crate::storage::{Full, List, Storage};
 use crate::time::Time;
 
 /// A message has at most three senders: the controller, a transmitter and a receiver.
 const MAX_TURNS: usize = 3;
-
-/// Whoever runs a [`Bus`]. Each method is called at the simulated instant that it is about.
-pub trait Observer<B> {
-    /// A command to this terminal has just ended: the last moment to bring its buffers up to date.
-    fn before_command(&mut self, _address: u8, _subsystem: &mut B) {}
-
-    /// A message has ended for this terminal.
-    fn terminal_finished(&mut self, _address: u8, _subsystem: &mut B, _message: &Handled<'_>) {}
-
-    /// The controller has finished with a message.
-    fn controller_finished(&mut self, _outcome: &Outcome<'_>) {}
-
-    /// The monitor has recorded a message.
-    fn record(&mut self, _record: &Record<'_>) {}
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BusCounts {
@@ -72,6 +58,10 @@ pub struct Bus<S: Storage, C: Storage, B> {
     /// By [`BusId`](super::BusId). No terminal hears a command that ends while its bus is cut. The monitor
     /// sits beside the controller, and still records it.
     pub cut: [bool; 2],
+    /// A bit for each address on another wire. The controller's messages to these are
+    /// [handed off](Observer::hand_off), and their time is left free. With the bit for broadcasts, those are
+    /// handed off too; the terminals here still hear them, but only the other wire records them.
+    pub elsewhere: u32,
     monitor: Monitor,
     faults: S::List<FaultRule>,
     counts: BusCounts,
@@ -83,6 +73,8 @@ pub struct Bus<S: Storage, C: Storage, B> {
     turns: usize,
     /// Whether the controller has yet to judge this message.
     awaited: bool,
+    /// Whether this message is the copy of a broadcast that was handed off.
+    is_copy: bool,
 }
 
 impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
@@ -92,6 +84,7 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
             controller,
             terminals: Terminals::default(),
             cut: [false; 2],
+            elsewhere: 0,
             monitor,
             faults: Default::default(),
             counts: BusCounts::default(),
@@ -100,6 +93,7 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
             wire: Default::default(),
             turns: 0,
             awaited: false,
+            is_copy: false,
         }
     }
 
@@ -137,7 +131,9 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
         match self.phase {
             Phase::Quiet => {
                 self.settle_terminals(now, observer);
-                if self.controller.begin(now, &mut self.wire[0]) {
+                if self.controller.begin(now, &mut self.wire[0])
+                    && (self.elsewhere == 0 || !self.hand_off(now, observer))
+                {
                     self.open(true);
                 }
             }
@@ -158,9 +154,27 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
         quiet
     }
 
+    /// Hands the message just begun to the other wire, if it belongs there. Returns whether it does.
+    #[cold]
+    fn hand_off(&mut self, now: Time, observer: &mut impl Observer<B>) -> bool {
+        let (addresses, _) = self.wire[0].addresses();
+        if addresses & self.elsewhere == 0 {
+            return false;
+        }
+        if let Some(message) = self.controller.hand_off(now) {
+            observer.hand_off(&message);
+        }
+        if addresses == 1 << BROADCAST {
+            (self.turns, self.awaited, self.is_copy) = (0, false, true);
+            self.faults.iter_mut().for_each(FaultRule::disarm);
+            self.send(0);
+        }
+        true
+    }
+
     #[inline]
     fn open(&mut self, by_controller: bool) {
-        (self.turns, self.awaited) = (0, by_controller);
+        (self.turns, self.awaited, self.is_copy) = (0, by_controller, false);
         if !self.faults.is_empty() {
             self.faults.iter_mut().for_each(|rule| rule.arm(&self.wire[0]));
             self.spoil();
@@ -195,24 +209,17 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
         }
         let mut senders = 0u32;
         for address in each_address(audience) {
-            if addressed & 1 << address != 0
-                && let Some(subsystem) = self.terminals.subsystem(address)
-            {
-                observer.before_command(address, subsystem);
-            }
+            let is_addressed = addressed & 1 << address != 0;
             let (sent, free) = self.wire.split_at_mut(self.turns);
             let reply = &mut free[if senders == 0 { 0 } else { free.len() - 1 }];
-            let notify = &mut |address, subsystem: &mut B, handled: &Handled<'_>| {
-                observer.terminal_finished(address, subsystem, handled);
-            };
-            senders |= u32::from(self.terminals.hear(address, &sent[self.turns - 1], reply, notify).replies)
-                << address;
+            let errand = Errand::Hear { burst: &sent[self.turns - 1], reply, is_addressed };
+            senders |= u32::from(self.terminals.run(address, errand, observer)) << address;
         }
         if senders == 0 {
             return self.fall_silent();
         }
         let plain = self.faults.is_empty() && senders.is_power_of_two() && self.turns < MAX_TURNS;
-        if plain || self.disturb_reply(senders) {
+        if plain || self.disturb_reply(senders, observer) {
             self.send(senders);
         } else {
             self.fall_silent();
@@ -221,7 +228,7 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
 
     /// Applies faults and collisions to the reply just planned. Returns whether any of it is left.
     #[cold]
-    fn disturb_reply(&mut self, senders: u32) -> bool {
+    fn disturb_reply(&mut self, senders: u32, observer: &mut impl Observer<B>) -> bool {
         if self.turns == MAX_TURNS {
             self.wire[MAX_TURNS].truncate(0);
         } else {
@@ -233,9 +240,8 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
         }
         let is_left = !reply.bits().is_empty();
         for address in each_address(senders) {
-            if let Some(terminal) = self.terminals.get_mut(address) {
-                terminal.reply_ends(if is_left { reply.end() } else { Time::ZERO });
-            }
+            let end = if is_left { reply.end() } else { Time::ZERO };
+            self.terminals.run(address, Errand::ReplyEnds(end), observer);
         }
         is_left
     }
@@ -268,8 +274,11 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
     #[inline]
     fn end(&mut self, now: Time, observer: &mut impl Observer<B>) {
         self.settle_terminals(now, observer);
-        let Self { monitor, controller, counts, awaited, .. } = self;
+        let Self { monitor, controller, counts, awaited, is_copy, .. } = self;
         let emit = &mut |record: &Record<'_>| {
+            if *is_copy {
+                return;
+            }
             counts.messages += 1;
             counts.errors += u64::from(record.errors.any());
             observer.record(record);
@@ -293,8 +302,8 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
 
     #[inline]
     fn settle_terminals(&mut self, now: Time, observer: &mut impl Observer<B>) {
-        self.terminals.advance(now, &mut |address, subsystem, handled| {
-            observer.terminal_finished(address, subsystem, handled);
-        });
+        for address in each_address(self.terminals.in_message()) {
+            self.terminals.run(address, Errand::Advance(now), observer);
+        }
     }
 }

@@ -275,7 +275,7 @@ impl<S: Storage> Controller<S> {
     #[inline]
     pub fn judge<'a>(&mut self, record: &Record<'a>) -> Option<Outcome<'a>> {
         let attempt = self.attempt.take()?;
-        let Message { tag, retry, bus, command, transmit_command, .. } = *self.message(attempt.periodic);
+        let Message { tag, retry, .. } = *self.message(attempt.periodic);
         let bad_status = retry.on_status != 0
             && record.parts().is_some_and(|parts| {
                 [parts.status, parts.receiver_status]
@@ -291,14 +291,45 @@ impl<S: Storage> Controller<S> {
         }
         if !succeeded {
             self.counts.failures += 1;
-        } else if record.bus != attempt.first_bus && bus.is_none() && self.config.switch_over {
-            let second = transmit_command.unwrap_or(command);
-            let moved = 1 << command.address() | 1 << second.address() | 1 << BROADCAST;
-            self.on_bus_b = self.on_bus_b & !moved | if record.bus == BusId::B { moved } else { 0 };
-            self.counts.switch_overs += 1;
+        } else if record.bus != attempt.first_bus {
+            let message = *self.message(attempt.periodic);
+            self.switch_over(&message, record.bus);
         }
         self.queue_head += usize::from(attempt.periodic.is_none());
         Some(Outcome { tag, succeeded, retries: attempt.retries, record: *record })
+    }
+
+    /// In place of [`Self::judge`] and [`Self::release`]: gives up the message just begun, for another
+    /// controller to send and retry, and leaves the time of one try free.
+    pub fn hand_off(&mut self, now: Time) -> Option<Message> {
+        let attempt = self.attempt.take()?;
+        let message = Message { bus: Some(attempt.first_bus), ..*self.message(attempt.periodic) };
+        self.queue_head += usize::from(attempt.periodic.is_none());
+        self.free_at = now + self.config.allowance(&message);
+        Some(message)
+    }
+
+    /// Takes in how a message that was handed off has ended. Its tag must be its place in the table.
+    pub fn take_back(&mut self, outcome: &Outcome<'_>) {
+        self.counts.retries += u64::from(outcome.retries);
+        self.counts.failures += u64::from(!outcome.succeeded);
+        if let Some(&message) = self.table.get(outcome.tag as usize)
+            && outcome.succeeded
+            && outcome.retries > 0
+            && outcome.record.bus != self.bus_for(message.command.address())
+        {
+            self.switch_over(&message, outcome.record.bus);
+        }
+    }
+
+    #[cold]
+    fn switch_over(&mut self, message: &Message, to: BusId) {
+        if message.bus.is_none() && self.config.switch_over {
+            let second = message.transmit_command.unwrap_or(message.command);
+            let moved = 1 << message.command.address() | 1 << second.address() | 1 << BROADCAST;
+            self.on_bus_b = self.on_bus_b & !moved | if to == BusId::B { moved } else { 0 };
+            self.counts.switch_overs += 1;
+        }
     }
 
     /// The wire has been quiet since `now`, or the time-out has just run out.

@@ -116,6 +116,10 @@ impl FaultRule {
         self.matched += u64::from(turn.is_some());
     }
 
+    pub(super) fn disarm(&mut self) {
+        self.armed = None;
+    }
+
     /// Lets an armed rule strike, if `act` finds its fault and reply turn to apply. Returns whether it did.
     pub(super) fn strike(&mut self, act: impl FnOnce(Fault, usize) -> bool) -> bool {
         let struck = self.armed.take_if(|&mut turn| act(self.fault, turn.into())).is_some();

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::burst::Burst;
+use super::observer::{Errand, Observer, Standing};
 use super::subsystem::{Handled, Subsystem};
 use super::terminal::{Response, Terminal};
 use super::word::BROADCAST;
@@ -31,11 +32,19 @@ pub struct Terminals<S: Storage, B> {
     index: [u8; 32],
     present: u32,
     in_message: u32,
+    /// By address, for the distant terminals that are in a message.
+    distant_deadlines: [Time; 31],
 }
 
 impl<S: Storage, B> Default for Terminals<S, B> {
     fn default() -> Self {
-        Self { list: Default::default(), index: [u8::MAX; 32], present: 0, in_message: 0 }
+        Self {
+            list: Default::default(),
+            index: [u8::MAX; 32],
+            present: 0,
+            in_message: 0,
+            distant_deadlines: [Time::ZERO; 31],
+        }
     }
 }
 
@@ -52,16 +61,26 @@ pub(super) fn each_address(mut mask: u32) -> impl Iterator<Item = u8> {
 impl<S: Storage, B: Subsystem> Terminals<S, B> {
     pub fn attach(&mut self, terminal: Terminal<B>) -> Result<(), AttachError> {
         let address = terminal.config().address;
-        if address >= BROADCAST {
-            return Err(AttachError::OutOfRange(address));
-        }
-        if self.get(address).is_some() {
-            return Err(AttachError::Taken(address));
-        }
+        self.check_free(address)?;
         self.list.try_push(terminal)?;
         self.index[usize::from(address)] = self.list.len() as u8 - 1;
         self.present |= 1 << address;
         Ok(())
+    }
+
+    /// Adds a terminal whose engine a [`Bus`](super::Bus) reaches through [`Observer::distant_terminal`].
+    pub fn attach_distant(&mut self, address: u8) -> Result<(), AttachError> {
+        self.check_free(address)?;
+        self.present |= 1 << address;
+        Ok(())
+    }
+
+    fn check_free(&self, address: u8) -> Result<(), AttachError> {
+        match address {
+            BROADCAST.. => Err(AttachError::OutOfRange(address)),
+            _ if self.present & 1 << address != 0 => Err(AttachError::Taken(address)),
+            _ => Ok(()),
+        }
     }
 
     #[inline]
@@ -122,7 +141,40 @@ impl<S: Storage, B: Subsystem> Terminals<S, B> {
     /// The earliest [`Terminal::deadline`].
     #[inline]
     pub fn deadline(&self) -> Option<Time> {
-        each_address(self.in_message).filter_map(|address| self.get(address)?.deadline()).min()
+        let deadline = |address| match self.get(address) {
+            Some(terminal) => terminal.deadline(),
+            None => Some(self.distant_deadlines[usize::from(address)]),
+        };
+        each_address(self.in_message).filter_map(deadline).min()
+    }
+
+    /// Has the terminal at `address` do an errand, wherever its engine is. Returns whether it replies.
+    #[inline(always)]
+    pub(super) fn run(&mut self, address: u8, errand: Errand<'_>, observer: &mut impl Observer<B>) -> bool {
+        let Standing { replies, deadline } = match self.get_mut(address) {
+            Some(terminal) => {
+                if let Errand::Hear { is_addressed: true, .. } = errand {
+                    observer.before_command(address, &mut terminal.subsystem);
+                }
+                terminal.run(errand, &mut |subsystem, handled| {
+                    observer.terminal_finished(address, subsystem, handled)
+                })
+            }
+            None => self.run_distant(address, errand, observer),
+        };
+        self.in_message = self.in_message & !(1 << address) | u32::from(deadline.is_some()) << address;
+        replies
+    }
+
+    #[cold]
+    fn run_distant(&mut self, address: u8, errand: Errand<'_>, observer: &mut impl Observer<B>) -> Standing {
+        let known = &mut self.distant_deadlines[usize::from(address)];
+        if matches!(errand, Errand::Advance(now) if now < *known) {
+            return Standing { replies: false, deadline: Some(*known) };
+        }
+        let standing = observer.distant_terminal(address, errand);
+        *known = standing.deadline.unwrap_or_default();
+        standing
     }
 
     #[inline]

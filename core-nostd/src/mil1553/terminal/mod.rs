@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use self::config::TerminalConfig;
 use self::exchange::{Exchange, Phase};
 use super::burst::{Burst, Piece};
+use super::observer::{Errand, Standing};
 use super::subsystem::{Handled, Subsystem, Verdict};
 use super::timing::{self, RT_TO_RT_TIMEOUT, WORD};
 use super::word::{BROADCAST, BusId, Command, ModeCode, Status};
@@ -130,6 +131,18 @@ impl<B: Subsystem> Terminal<B> {
         if self.deadline().is_some_and(|deadline| deadline <= now) {
             self.close(notify);
         }
+    }
+
+    /// Does what a bus asks of it.
+    #[inline(always)]
+    pub fn run(&mut self, errand: Errand<'_>, notify: &mut impl FnMut(&mut B, &Handled<'_>)) -> Standing {
+        let mut replies = false;
+        match errand {
+            Errand::Hear { burst, reply, .. } => replies = self.hear(burst, reply, notify).replies,
+            Errand::Advance(now) => self.advance(now, notify),
+            Errand::ReplyEnds(at) => self.reply_ends(at),
+        }
+        Standing { replies, deadline: self.deadline() }
     }
 
     fn is_mine(&self, command: Command) -> bool {
