@@ -7,4 +7,5 @@
 
 pub mod hi6138;
 pub mod loopback;
+pub mod messages;
 pub mod port;
