@@ -7,7 +7,9 @@ use flatsat_core::mil1553::{
 use flatsat_core::storage::{Fixed, List, Storage};
 use flatsat_core::time::Time;
 
-use crate::port::{Capabilities, Event, Feature, Port1553, PortCounts, PortError, TerminalState};
+use crate::port::{
+    Capabilities, Event, Feature, Port1553, PortCounts, PortError, TerminalState, buffers_needed,
+};
 
 /// A port on a simulated wire. `T` holds terminals (stand-ins too) and faults, `B` each terminal's
 /// buffers, and `Q` the controller's queue.
@@ -168,13 +170,8 @@ impl<T: Storage, B: Storage, Q: Storage> Port1553 for Loopback<T, B, Q> {
         buffering: Buffering,
         legality: Legality,
     ) -> Result<(), PortError> {
-        let (buffering, places) = match (direction, buffering) {
-            (Direction::Transmit, Buffering::Queued(depth)) => (buffering, depth),
-            (Direction::WrapAround, Buffering::Queued(_)) => {
-                return Err(PortError::Unsupported(Feature::QueuedWrapAround));
-            }
-            _ => (Buffering::Single, 1),
-        };
+        let places = buffers_needed(direction, buffering)?;
+        let buffering = if direction == Direction::Transmit { buffering } else { Buffering::Single };
         self.buffers(address)?;
         let used = self.buffers_used[usize::from(address)].saturating_add(places);
         if self.is_own(address) && used > self.limits.buffers {

@@ -22,6 +22,8 @@ pub enum Feature {
     QueuedWrapAround,
     #[error("a terminal's reset or self-test time")]
     TerminalDelays,
+    #[error("a terminal that accepts bus control or answers illegal commands in form")]
+    TerminalOptions,
 }
 
 /// The set is closed, so that it can cross a serial link.

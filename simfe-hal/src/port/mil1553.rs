@@ -45,6 +45,17 @@ impl Capabilities {
     }
 }
 
+/// How many of [`Capabilities::buffers`] a subaddress takes.
+pub(crate) fn buffers_needed(direction: Direction, buffering: Buffering) -> Result<u16, PortError> {
+    match (direction, buffering) {
+        (Direction::Transmit, Buffering::Queued(depth)) => Ok(depth),
+        (Direction::WrapAround, Buffering::Queued(_)) => {
+            Err(PortError::Unsupported(Feature::QueuedWrapAround))
+        }
+        _ => Ok(1),
+    }
+}
+
 /// What the unit behind a terminal says of itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TerminalState {

@@ -6,4 +6,5 @@ mod mil1553;
 
 pub use error::{Feature, PortError};
 pub use io::{AnalogInputs, Channels, Io, Peripherals};
+pub(crate) use mil1553::buffers_needed;
 pub use mil1553::{Capabilities, Event, Port1553, PortCounts, TerminalState};
