@@ -6,6 +6,8 @@
 #![no_std]
 
 pub mod hi6138;
+pub mod link;
 pub mod loopback;
 pub mod messages;
+pub mod node;
 pub mod port;

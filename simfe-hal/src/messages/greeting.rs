@@ -37,3 +37,11 @@ pub struct Offer {
     /// The subaddresses of each.
     pub lock_step_buffers: u16,
 }
+
+impl Greeting {
+    /// The link's key for this session. It differs from those of the board's other sessions, even if a
+    /// [`Hello`] is played again.
+    pub fn key(&self) -> u32 {
+        (self.nonce ^ self.boot.rotate_left(16)).wrapping_add(self.session.wrapping_mul(0x9E37_79B9)).max(1)
+    }
+}

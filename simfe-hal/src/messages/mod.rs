@@ -4,6 +4,7 @@
 //! [`Request::Start`]. A request that is refused gets [`Report::Refused`], and sends the board safe.
 //! On the serial line, times are on the board's clock.
 
+mod codec;
 mod greeting;
 mod traffic;
 
@@ -13,6 +14,7 @@ use flatsat_core::mil1553::{
 use flatsat_core::time::Time;
 use serde::{Deserialize, Serialize};
 
+pub use self::codec::{Codec, Decoded, LONGEST, Malformed};
 pub use self::greeting::{Greeting, Hello, Offer, VERSION};
 pub use self::traffic::{Packed, Traffic};
 use crate::port::{PortCounts, PortError, TerminalState};
@@ -41,6 +43,7 @@ pub enum Source {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a board has no heap")]
 pub enum Request {
     /// The first request of a session.
     Open(Mode),
@@ -127,6 +130,7 @@ pub enum Request {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a board has no heap")]
 pub enum Report {
     /// Lock-step: a message has ended for a terminal. In real time, [`Report::Recorded`] tells of it.
     Handled {
