@@ -275,15 +275,8 @@ impl<S: Storage> Controller<S> {
     #[inline]
     pub fn judge<'a>(&mut self, record: &Record<'a>) -> Option<Outcome<'a>> {
         let attempt = self.attempt.take()?;
-        let Message { tag, retry, .. } = *self.message(attempt.periodic);
-        let bad_status = retry.on_status != 0
-            && record.parts().is_some_and(|parts| {
-                [parts.status, parts.receiver_status]
-                    .iter()
-                    .flatten()
-                    .any(|status| status.has(retry.on_status))
-            });
-        let succeeded = !record.errors.any() && !bad_status;
+        let message = self.message(attempt.periodic);
+        let (tag, retry, succeeded) = (message.tag, message.retry, message.succeeded(record));
         if !succeeded && attempt.retries < retry.count {
             self.attempt = Some(Attempt { retries: attempt.retries + 1, ..attempt });
             self.counts.retries += 1;

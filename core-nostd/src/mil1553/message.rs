@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::burst::Burst;
+use super::record::Record;
 use super::timing::{self, WORD};
 use super::word::{BusId, Command, ModeCode, Status};
 use super::words::DataWords;
@@ -57,6 +58,15 @@ impl Message {
             }
             Some(_) => Status::MESSAGE_ERROR,
         }
+    }
+
+    /// Whether `record` shows a good try of it.
+    #[inline]
+    pub fn succeeded(&self, record: &Record<'_>) -> bool {
+        let fails = |status: Option<Status>| status.is_some_and(|status| status.has(self.retry.on_status));
+        !record.errors.any()
+            && (self.retry.on_status == 0
+                || !record.parts().is_some_and(|parts| fails(parts.status) || fails(parts.receiver_status)))
     }
 
     /// How long one good try lasts if terminals answer after `response_time`.

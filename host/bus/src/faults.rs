@@ -11,9 +11,9 @@ use crate::terminal::SLOWEST_RESPONSE;
 /// The last word of the longest message: two commands, two statuses and 32 data words.
 const LAST_WORD: u8 = 35;
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+pub(crate) enum Kind {
     Parity,
     Sync,
     Manchester,
@@ -31,7 +31,7 @@ enum Kind {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
 pub(crate) struct FaultSettings {
-    kind: Kind,
+    pub kind: Kind,
     // Which messages.
     terminal: Option<u8>,
     subaddress: Option<u8>,

@@ -1,10 +1,13 @@
 //! The MIL-STD-1553B bus as part of a bench.
 //!
-//! A bus is a model on the server that holds every protocol engine. A model that is a terminal or a
+//! A bus is a model on the server that holds every protocol engine that is not on a board.
+//! A model that is a terminal or a
 //! controller holds only a [`TerminalPort`] or a [`ControllerPort`]. Through it the model fills buffers
 //! ahead, and hears afterwards of the messages that it asked for. It never runs inside a response time,
 //! so it works the same on any node.
 
+mod assembly;
+mod board;
 mod controller;
 mod faults;
 mod model;

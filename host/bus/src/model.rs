@@ -5,8 +5,9 @@ use flatsat_core::mil1553::{BusCounts, ControllerCounts, Monitor, timing};
 use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Time, Timer, Type, ValueRef};
 use serde::Deserialize;
 
+use crate::assembly::Assembly;
 use crate::check_range;
-use crate::faults::FaultSettings;
+use crate::faults::{FaultSettings, Kind};
 use crate::stations::{Engines, Relay, Stations};
 use crate::terminal::SLOWEST_RESPONSE;
 
@@ -25,6 +26,7 @@ struct BusSettings {
     a_cut: bool,
     b_cut: bool,
     faults: Vec<FaultSettings>,
+    real_faults: Vec<Kind>,
 }
 
 pub(crate) struct BusModel {
@@ -38,26 +40,30 @@ pub(crate) struct BusModel {
     woken: bool,
     cut: [Field<bool>; 2],
     cut_written: Entry,
-    underruns: u64,
+    /// Whether each fault is on a board's wire too.
+    faults_on_wire: Vec<bool>,
+    has_overrun: bool,
     counters: [Field<i64>; COUNTERS.len()],
     published: [u64; COUNTERS.len()],
 }
 
 impl BusModel {
     pub fn build(settings: &Settings, attachments: &[Attachment], publisher: &mut Publisher) -> Built {
-        let BusSettings { timeout, a_cut, b_cut, faults } = settings.parse()?;
+        let BusSettings { timeout, a_cut, b_cut, faults, real_faults } = settings.parse()?;
         let timeout = timeout.map_or(timing::NO_RESPONSE_TIMEOUT, |timeout| timeout.0);
         check_range("timeout", timeout, timing::NO_RESPONSE_TIMEOUT..=SLOWEST_RESPONSE)?;
-        let (stations, mut engines) = Stations::attach(attachments, Monitor::new(timeout), publisher)?;
+        let mut assembly = Assembly::new(attachments, Monitor::new(timeout), publisher)?;
         if faults.len() > MAX_FAULTS {
             return Err(SettingError::new("faults", format!("a bus takes at most {MAX_FAULTS} faults")));
         }
+        let mut faults_on_wire = Vec::new();
         for (index, fault) in faults.into_iter().enumerate() {
-            let key = format!("faults.{index}");
-            let rule = fault.into_rule().map_err(|error| error.within(&key))?;
-            engines.add_fault(rule).map_err(|error| SettingError::new(key, error))?;
+            let may_be_real = real_faults.contains(&fault.kind);
+            let added = fault.into_rule().and_then(|rule| assembly.add_fault(rule, may_be_real));
+            faults_on_wire.push(added.map_err(|error| error.within(&format!("faults.{index}")))?);
         }
-        engines.cut = [a_cut, b_cut];
+        let Assembly { engines, stations, seating } = assembly;
+        seating.check_run(settings)?;
         let cut_written = publisher.interrupt("cut_written", Type::Nothing);
         let cut = [("a_cut", a_cut), ("b_cut", b_cut)].map(|(name, initial)| {
             let field = publisher.field(name, "", initial);
@@ -73,7 +79,8 @@ impl BusModel {
             woken: false,
             cut,
             cut_written,
-            underruns: 0,
+            faults_on_wire,
+            has_overrun: false,
             counters: COUNTERS.map(|name| publisher.field(name, "", 0)),
             published: Default::default(),
         }))
@@ -84,10 +91,12 @@ impl BusModel {
         let now = cx.now();
         self.armed_for = Time::MAX;
         self.stations.update_controller(&mut self.engines, cx)?;
-        let mut relay =
-            Relay { stations: &mut self.stations, cx, underruns: &mut self.underruns, outcome: Ok(()) };
+        let mut relay = Relay { stations: &mut self.stations, cx, outcome: Ok(()) };
         self.engines.step(now, &mut relay);
         relay.outcome?;
+        if let Some(wire) = &mut self.stations.wire {
+            wire.step(&mut self.engines.controller, &mut self.stations.members, cx)?;
+        }
         if self.engines.is_quiet() {
             self.between_messages(cx)?;
         }
@@ -114,17 +123,31 @@ impl BusModel {
 
     #[inline]
     fn publish_counts(&mut self, cx: &mut Context) {
-        let BusCounts { messages, errors, faults } = *self.engines.counts();
-        let ControllerCounts { retries, failures, switch_overs, overruns } =
+        let BusCounts { mut messages, mut errors, faults } = *self.engines.counts();
+        let ControllerCounts { retries, failures, switch_overs, mut overruns } =
             *self.engines.controller.counts();
-        if overruns > 0 && self.published.last() == Some(&0) {
-            let name = self.stations.controller_name();
+        if overruns > 0 && !std::mem::replace(&mut self.has_overrun, true) {
+            let name = self.stations.members.controller_name();
             cx.log(
                 Level::Warning,
                 format_args!("a minor frame of {name} has overrun; `overruns` counts them all"),
             );
         }
-        let counts = [messages, errors, faults, retries, failures, switch_overs, self.underruns, overruns];
+        if let Some(wire) = &self.stations.wire {
+            messages += wire.counts.messages;
+            errors += wire.counts.errors;
+            overruns += wire.counts.overruns;
+        }
+        let counts = [
+            messages,
+            errors,
+            faults,
+            retries,
+            failures,
+            switch_overs,
+            self.stations.members.underruns,
+            overruns,
+        ];
         for ((count, published), &field) in counts.into_iter().zip(&mut self.published).zip(&self.counters) {
             if count != *published {
                 *published = count;
@@ -133,10 +156,24 @@ impl BusModel {
         }
     }
 
+    fn read_cuts(&mut self, cx: &mut Context) {
+        self.engines.cut = self.cut.map(|field| cx.get(field));
+        if let Some(wire) = self.stations.wire.as_ref().filter(|_| self.engines.cut.contains(&true)) {
+            cx.log(
+                Level::Warning,
+                format_args!("the cut does not reach the wire of the board {}", wire.name),
+            );
+        }
+    }
+
     #[inline]
     fn schedule(&mut self, cx: &mut Context) {
         let sweep = if self.engines.is_quiet() { self.next_sweep } else { Time::MAX };
-        let due = self.engines.due().min(sweep);
+        let due = self
+            .engines
+            .due()
+            .min(sweep)
+            .min(self.stations.wire.as_ref().map_or(Time::MAX, |wire| wire.due()));
         if due < self.armed_for {
             self.armed_for = due;
             cx.arm(self.timer, due - cx.now());
@@ -146,6 +183,8 @@ impl BusModel {
 
 impl Model for BusModel {
     fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        self.read_cuts(cx);
+        self.stations.start(cx)?;
         self.schedule(cx);
         Ok(())
     }
@@ -154,7 +193,9 @@ impl Model for BusModel {
         if entry == self.timer.entry() {
             self.step(cx)?;
         } else if entry == self.cut_written {
-            self.engines.cut = self.cut.map(|field| cx.get(field));
+            self.read_cuts(cx);
+        } else if let Some(wire) = self.stations.wire.as_mut().filter(|wire| entry == wire.ending) {
+            return wire.drain(&mut self.stations.members, cx);
         } else {
             self.woken = true;
             self.answer_wake(cx)?;
@@ -168,7 +209,13 @@ impl Model for BusModel {
         self.stations.update_controller(&mut self.engines, cx)?;
         self.stations.update_terminals(&mut self.engines, cx)?;
         self.publish_counts(cx);
-        for (index, _) in self.engines.faults().iter().enumerate().filter(|(_, rule)| rule.struck() == 0) {
+        for (index, _) in self
+            .engines
+            .faults()
+            .iter()
+            .enumerate()
+            .filter(|&(index, rule)| rule.struck() == 0 && !self.faults_on_wire[index])
+        {
             cx.log(Level::Warning, format_args!("faults.{index} struck no message"));
         }
         Ok(())

@@ -72,6 +72,12 @@ impl Link {
         Ok(())
     }
 
+    /// For the model of a real unit, whose orders nothing carries out.
+    #[cold]
+    pub fn discard_orders(&self, cx: &mut Context) {
+        cx.take(self.inbox, &mut Vec::new());
+    }
+
     #[cold]
     fn blame(&self, cause: impl Display) -> Fault {
         Fault::new(format_args!("{}: {cause}", self.model))

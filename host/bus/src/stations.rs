@@ -1,96 +1,54 @@
 //! The models on a bus, and what passes between them and the protocol engines.
 
-use flatsat_bench::{Attachment, SettingError};
-use flatsat_core::mil1553::{Bus, Controller, ControllerConfig, Handled, Monitor, Observer, Outcome, Record};
+use flatsat_core::mil1553::{Bus, Errand, Handled, Message, Observer, Outcome, Record, Standing};
 use flatsat_core::storage::Growing;
-use flatsat_kernel::{Context, Fault, Publisher, ValueRef};
+use flatsat_kernel::{Context, Fault, ValueRef};
 
-use crate::port::{Link, Role};
+use crate::board::{LockStep, Wire};
+use crate::port::Link;
 use crate::terminal::{Interest, Memory};
 use crate::trace::append_record;
 use crate::{controller, terminal};
 
 pub(crate) type Engines = Bus<Growing, Growing, Memory>;
 
+/// The models behind the engines, wherever those run.
 #[derive(Default)]
-pub(crate) struct Stations {
+pub(crate) struct Members {
     /// With whether it hears of each message's success.
-    controller: Option<(Link, Vec<bool>)>,
+    pub controller: Option<(Link, Vec<bool>)>,
     /// By address.
-    terminals: [Option<(Link, Interest)>; 31],
+    pub terminals: [Option<(Link, Interest)>; 31],
+    pub underruns: u64,
     scratch: Vec<u16>,
 }
 
-impl Stations {
-    pub fn attach(
-        attachments: &[Attachment],
-        monitor: Monitor,
-        publisher: &mut Publisher,
-    ) -> Result<(Self, Engines), SettingError> {
-        let mut stations = Self::default();
-        let mut engines = Engines::new(Controller::new(ControllerConfig::default()), monitor);
-        let bus = publisher.name().to_owned();
-        for attachment in attachments {
-            let model = attachment.model;
-            // The model's side has made the same checks, and has named the key.
-            let in_model = |_| SettingError::in_model(model, "", "its port asks for what no bus can do");
-            let link = Link::new(model, publisher);
-            match Role::of(attachment)? {
-                Role::Terminal(spec) => {
-                    let (terminal, address) = (spec.build().map_err(in_model)?, spec.config.address);
-                    let place = &mut stations.terminals[usize::from(address)];
-                    if let Some((other, _)) = place {
-                        let cause =
-                            format!("{} already has address {address} on the bus {bus:?}", other.model);
-                        return Err(SettingError::in_model(model, "address", cause));
-                    }
-                    engines
-                        .terminals
-                        .attach(terminal)
-                        .map_err(|e| SettingError::in_model(model, "address", e))?;
-                    *place = Some((link, spec.interest()));
-                }
-                Role::Controller(spec) => {
-                    if let Some((other, _)) = &stations.controller {
-                        let cause = format!("{} is already the controller of the bus {bus:?}", other.model);
-                        return Err(SettingError::in_model(model, "bus", cause));
-                    }
-                    engines.controller = spec.build().map_err(in_model)?;
-                    if let Some(event) = spec.wake_event(model) {
-                        publisher.subscribes(&event);
-                    }
-                    stations.controller = Some((link, spec.interest()));
-                }
-            }
-        }
-        Ok((stations, engines))
-    }
-
+impl Members {
     pub fn controller_name(&self) -> &str {
         self.controller.as_ref().map_or("", |(link, _)| &link.model)
     }
 
-    /// Carries out the controller's orders, unless a message is under way. Returns whether it did.
+    pub fn terminal(&self, address: u8) -> Option<&Link> {
+        self.terminals[usize::from(address)].as_ref().map(|(link, _)| link)
+    }
+
     #[inline]
-    pub fn update_controller(&mut self, engines: &mut Engines, cx: &mut Context) -> Result<bool, Fault> {
-        match &self.controller {
-            Some((link, _)) if engines.is_quiet() && !engines.controller.is_retrying() => {
-                let now = cx.now();
-                link.obey(cx, &mut self.scratch, |order| {
-                    controller::obey(&mut engines.controller, now, order)
-                })?;
-                Ok(true)
-            }
-            _ => Ok(false),
+    pub fn tell_terminal(&mut self, cx: &mut Context, address: u8, message: &Handled) {
+        if let Some((link, interest)) = &self.terminals[usize::from(address)]
+            && interest.notice(message, &mut self.scratch)
+        {
+            cx.raise(link.service, ValueRef::Words(&self.scratch));
         }
     }
 
-    /// Carries out every terminal's orders, so that those of one that is never addressed do not pile up.
-    pub fn update_terminals(&mut self, engines: &mut Engines, cx: &mut Context) -> Result<(), Fault> {
-        (0..31).try_for_each(|address| match engines.terminals.subsystem(address) {
-            Some(memory) => self.update_terminal(address, memory, cx),
-            None => Ok(()),
-        })
+    #[inline]
+    pub fn tell_controller(&mut self, cx: &mut Context, outcome: &Outcome) {
+        if let Some((link, heard)) = &self.controller
+            && (!outcome.succeeded || heard[outcome.tag as usize])
+        {
+            controller::notice(outcome, &mut self.scratch);
+            cx.raise(link.service, ValueRef::Words(&self.scratch));
+        }
     }
 
     #[inline]
@@ -100,51 +58,101 @@ impl Stations {
     }
 }
 
+#[derive(Default)]
+pub(crate) struct Stations {
+    pub members: Members,
+    pub lock_step: Vec<LockStep>,
+    pub wire: Option<Box<Wire>>,
+}
+
+impl Stations {
+    pub fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        self.lock_step.iter_mut().try_for_each(|board| board.start(cx))?;
+        self.wire.iter_mut().try_for_each(|wire| wire.start(&mut self.members, cx))
+    }
+
+    /// Carries out the controller's orders, unless a message is under way. Returns whether it did.
+    #[inline]
+    pub fn update_controller(&mut self, engines: &mut Engines, cx: &mut Context) -> Result<bool, Fault> {
+        let Members { controller, scratch, .. } = &mut self.members;
+        match controller {
+            Some((link, _)) if self.wire.as_ref().is_some_and(|wire| wire.has_real_controller()) => {
+                link.discard_orders(cx);
+                Ok(true)
+            }
+            Some((link, _)) if engines.is_quiet() && !engines.controller.is_retrying() => {
+                let now = cx.now();
+                link.obey(cx, scratch, |order| controller::obey(&mut engines.controller, now, order))?;
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Carries out every terminal's orders, so that those of one that is never addressed do not pile up.
+    pub fn update_terminals(&mut self, engines: &mut Engines, cx: &mut Context) -> Result<(), Fault> {
+        (0..31).try_for_each(|address| match engines.terminals.subsystem(address) {
+            Some(memory) => self.members.update_terminal(address, memory, cx),
+            None => Ok(()),
+        })?;
+        self.lock_step.iter_mut().try_for_each(|board| board.sweep(&self.members, cx))
+    }
+}
+
 /// The stations during one step of the engines.
 pub(crate) struct Relay<'a, 'k> {
     pub stations: &'a mut Stations,
     pub cx: &'a mut Context<'k>,
-    pub underruns: &'a mut u64,
     pub outcome: Result<(), Fault>,
 }
 
 impl Observer<Memory> for Relay<'_, '_> {
     #[inline]
     fn before_command(&mut self, address: u8, memory: &mut Memory) {
-        if let Err(fault) = self.stations.update_terminal(address, memory, self.cx) {
+        if let Err(fault) = self.stations.members.update_terminal(address, memory, self.cx) {
             self.outcome = Err(fault);
         }
     }
 
     #[inline]
     fn terminal_finished(&mut self, address: u8, memory: &mut Memory, message: &Handled) {
-        *self.underruns += u64::from(std::mem::take(&mut memory.underruns));
-        let Stations { terminals, scratch, .. } = self.stations;
-        if let Some((link, interest)) = &terminals[usize::from(address)]
-            && interest.notice(message, scratch)
-        {
-            self.cx.raise(link.service, ValueRef::Words(scratch));
-        }
+        self.stations.members.underruns += u64::from(std::mem::take(&mut memory.underruns));
+        self.stations.members.tell_terminal(self.cx, address, message);
     }
 
     #[inline]
     fn controller_finished(&mut self, outcome: &Outcome) {
-        let Stations { controller, scratch, .. } = self.stations;
-        if let Some((link, heard)) = controller
-            && (!outcome.succeeded || heard[outcome.tag as usize])
-        {
-            controller::notice(outcome, scratch);
-            self.cx.raise(link.service, ValueRef::Words(scratch));
-        }
+        self.stations.members.tell_controller(self.cx, outcome);
     }
 
     #[inline]
     fn record(&mut self, record: &Record) {
-        if self.cx.is_traced() {
-            let trace = &mut self.stations.scratch;
-            trace.clear();
-            append_record(trace, record);
-            self.cx.trace(trace);
+        if !self.cx.is_traced() {
+            return;
+        }
+        if let Some(wire) = &mut self.stations.wire {
+            return wire.hold(record);
+        }
+        let trace = &mut self.stations.members.scratch;
+        trace.clear();
+        append_record(trace, record);
+        self.cx.trace(trace);
+    }
+
+    fn distant_terminal(&mut self, address: u8, errand: Errand) -> Standing {
+        let Stations { members, lock_step, .. } = self.stations;
+        let board = lock_step.iter_mut().find(|board| board.has(address)).filter(|_| self.outcome.is_ok());
+        let standing =
+            board.map_or(Ok(Standing::default()), |board| board.run(address, errand, members, self.cx));
+        standing.unwrap_or_else(|fault| {
+            self.outcome = Err(fault);
+            Standing::default()
+        })
+    }
+
+    fn hand_off(&mut self, message: &Message) {
+        if let Some(wire) = &mut self.stations.wire {
+            wire.hand_off(self.cx.now(), message);
         }
     }
 }

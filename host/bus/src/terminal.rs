@@ -18,11 +18,11 @@ pub const MAX_QUEUE_DEPTH: u16 = 4096;
 /// Far beyond the standard's 12 µs, so that a bench can hold a terminal that is too slow.
 pub(crate) const SLOWEST_RESPONSE: Time = Time::from_millis(1);
 
-const WRITE: u16 = 0;
-const DISCARD: u16 = 1;
-const CONDITIONS: u16 = 2;
-const VECTOR: u16 = 3;
-const BUILT_IN_TEST: u16 = 4;
+pub(crate) const WRITE: u16 = 0;
+pub(crate) const DISCARD: u16 = 1;
+pub(crate) const CONDITIONS: u16 = 2;
+pub(crate) const VECTOR: u16 = 3;
+pub(crate) const BUILT_IN_TEST: u16 = 4;
 
 pub(crate) type Memory = Buffers<Growing>;
 

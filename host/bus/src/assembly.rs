@@ -1,0 +1,119 @@
+//! Puts a bus together from the models and boards that plug into it.
+
+use flatsat_bench::{Attachment, SettingError};
+use flatsat_board::interface::BoardSpec;
+use flatsat_core::mil1553::{Controller, ControllerConfig, FaultRule, Monitor};
+use flatsat_kernel::Publisher;
+
+use crate::board::{LockStep, Seat, Seating, Wire};
+use crate::port::{Link, Role};
+use crate::stations::{Engines, Members, Stations};
+use crate::{ControllerSpec, TerminalSpec};
+
+pub(crate) struct Assembly<'a> {
+    pub engines: Engines,
+    pub stations: Stations,
+    pub seating: Seating<'a>,
+}
+
+/// The model's side has made the same checks, and has named the key.
+fn impossible(model: &str) -> SettingError {
+    SettingError::in_model(model, "", "its port asks for what no bus can do")
+}
+
+impl<'a> Assembly<'a> {
+    pub fn new(
+        attachments: &[Attachment<'a>],
+        monitor: Monitor,
+        publisher: &mut Publisher,
+    ) -> Result<Self, SettingError> {
+        let (mut seating, mut terminals, mut controllers) = (Seating::default(), Vec::new(), Vec::new());
+        for attachment in attachments {
+            match BoardSpec::from_port(attachment.settings) {
+                Some(spec) => seating.add_board(attachment, spec)?,
+                None => match Role::of(attachment)? {
+                    Role::Terminal(spec) => terminals.push((attachment, spec)),
+                    Role::Controller(spec) => controllers.push((attachment, spec)),
+                },
+            }
+        }
+        let stations = Stations {
+            members: Members::default(),
+            lock_step: seating.lock_step.iter().map(|board| LockStep::new(board.name, publisher)).collect(),
+            wire: seating.real_time.as_ref().map(|board| Box::new(Wire::new(board, publisher))),
+        };
+        let engines = Engines::new(Controller::new(ControllerConfig::default()), monitor);
+        let mut assembly = Self { engines, stations, seating };
+        for (attachment, spec) in terminals {
+            assembly.add_terminal(attachment, &spec, publisher)?;
+        }
+        for (attachment, spec) in controllers {
+            assembly.add_controller(attachment, spec, publisher)?;
+        }
+        assembly.engines.elsewhere = assembly.seating.elsewhere();
+        Ok(assembly)
+    }
+
+    fn add_terminal(
+        &mut self,
+        attachment: &Attachment<'a>,
+        spec: &TerminalSpec,
+        publisher: &mut Publisher,
+    ) -> Result<(), SettingError> {
+        let (model, address) = (attachment.model, spec.config.address);
+        let terminal = spec.build().map_err(|_| impossible(model))?;
+        let place = &mut self.stations.members.terminals[usize::from(address)];
+        if let Some((other, _)) = place {
+            let cause =
+                format!("{} already has address {address} on the bus {:?}", other.model, publisher.name());
+            return Err(SettingError::in_model(model, "address", cause));
+        }
+        *place = Some((Link::new(model, publisher), spec.interest()));
+        let attached = match (self.seating.seat_terminal(attachment, spec)?, &mut self.stations.wire) {
+            (Seat::LockStep(rank), _) => {
+                self.stations.lock_step[rank].attach(spec);
+                self.engines.terminals.attach_distant(address)
+            }
+            (Seat::Wire, Some(wire)) => {
+                wire.attach(spec, terminal, attachment.real);
+                Ok(())
+            }
+            _ => self.engines.terminals.attach(terminal),
+        };
+        attached.map_err(|error| SettingError::in_model(model, "address", error))
+    }
+
+    fn add_controller(
+        &mut self,
+        attachment: &Attachment,
+        spec: ControllerSpec,
+        publisher: &mut Publisher,
+    ) -> Result<(), SettingError> {
+        let model = attachment.model;
+        if let Some((other, _)) = &self.stations.members.controller {
+            let cause =
+                format!("{} is already the controller of the bus {:?}", other.model, publisher.name());
+            return Err(SettingError::in_model(model, "bus", cause));
+        }
+        let controller = spec.build().map_err(|_| impossible(model))?;
+        if let Some(event) = spec.wake_event(model) {
+            publisher.subscribes(&event);
+        }
+        self.stations.members.controller = Some((Link::new(model, publisher), spec.interest()));
+        match (self.seating.seat_controller(attachment, &spec)?, &mut self.stations.wire) {
+            (true, Some(wire)) => wire.overhear(spec.messages),
+            _ => self.engines.controller = controller,
+        }
+        Ok(())
+    }
+
+    /// Says whether the rule is on a board's wire too, where its strikes are not counted.
+    pub fn add_fault(&mut self, rule: FaultRule, may_be_real: bool) -> Result<bool, SettingError> {
+        let on_wire = self.seating.place_fault(&rule, may_be_real)?;
+        if let Some(wire) = self.stations.wire.as_mut().filter(|_| on_wire) {
+            wire.add_fault(rule);
+        }
+        self.engines.add_fault(rule).map_err(|error| SettingError::new("", error))?;
+        Ok(on_wire)
+    }
+}

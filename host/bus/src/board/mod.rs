@@ -1,0 +1,12 @@
+//! The bench's side of I/O boards. The bus talks only to a board's model, wherever the board is.
+
+mod feed;
+mod lock_step;
+mod merge;
+mod outcomes;
+mod seating;
+mod wire;
+
+pub(crate) use lock_step::LockStep;
+pub(crate) use seating::{Board, Seat, Seating};
+pub(crate) use wire::Wire;
