@@ -5,6 +5,8 @@
 
 #![no_std]
 
+pub mod chip_model;
+pub mod conformance;
 pub mod hi6138;
 pub mod link;
 pub mod loopback;

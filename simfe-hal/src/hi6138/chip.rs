@@ -87,7 +87,7 @@ impl<S: SpiDevice> Chip<S> {
         self.write(MASTER, master)
     }
 
-    pub fn wait_until_ready(&mut self, delay: &mut impl DelayNs) -> Result<(), PortError> {
+    fn wait_until_ready(&mut self, delay: &mut impl DelayNs) -> Result<(), PortError> {
         for _ in 0..READY_WITHIN_MICROS / READY_STEP_MICROS {
             if self.read(STATUS)? & READY != 0 {
                 return Ok(());

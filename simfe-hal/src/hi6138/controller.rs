@@ -47,7 +47,7 @@ fn micros(span: Time) -> u16 {
 
 struct Queued {
     message: Message,
-    /// When it is wanted; once released, when it is expected.
+    /// When it is wanted; once released, the earliest that the chip can start it.
     start: Time,
     /// From its start to that of the next; zero if the next is not tied to it.
     period: Time,
@@ -132,7 +132,8 @@ impl Controller {
             let now = clock.present(chip)?;
             let end = now - TAG_TICK * chip.read(map::CONTROLLER_TIME)?.wrapping_sub(ending.tag).into();
             let outcome = ending.outcome(chip, self.oldest_slot, &done.message, end, &mut words)?;
-            let first_try = if outcome.retries == 0 { outcome.record.start } else { done.start };
+            let first_try =
+                if outcome.retries == 0 { outcome.record.start } else { self.free_at.max(done.start) };
             self.free_at = (first_try + done.period).max(end + TURNAROUND);
             (self.oldest_slot, self.released) = ((self.oldest_slot + 1) % SLOTS, self.released - 1);
             report(outcome);
@@ -152,7 +153,8 @@ impl Controller {
     fn release(&mut self, chip: &mut Chip<impl SpiDevice>, clock: &Clock) -> Result<bool, PortError> {
         let mut unreleased = self.queue.iter().skip(self.released);
         let Some(next) = unreleased.next() else { return Ok(false) };
-        if next.start > clock.now + HORIZON
+        let start = if self.tied { self.expected_free() } else { next.start }.max(clock.now);
+        if start > clock.now + HORIZON
             || self.released > 0 && !self.tied
             || !self.running && chip.read(map::STATUS)? & map::CONTROLLER_ACTIVE != 0
         {
@@ -164,7 +166,6 @@ impl Controller {
             self.policy = wanted;
         }
 
-        let start = if self.tied { self.expected_free() } else { next.start }.max(clock.now);
         let follower = unreleased.next().filter(|follower| {
             follower.start < start + next.length() + HORIZON
                 && policy(follower.message.retry).is_none_or(|policy| policy == wanted)
@@ -188,9 +189,10 @@ impl Controller {
             chip.switch(map::CONTROLLER_START, true)?;
         }
 
+        let earliest = if self.tied { clock.now } else { start };
         (self.tied, self.running) = (follower.is_some(), true);
         if let Some(next) = self.queue.iter_mut().nth(self.released) {
-            (next.start, next.period) = (start, period);
+            (next.start, next.period) = (earliest, period);
         }
         self.released += 1;
         Ok(true)

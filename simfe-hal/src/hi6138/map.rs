@@ -10,7 +10,6 @@ pub const TERMINAL_RUN: u16 = 1 << 4;
 
 pub const STATUS: u16 = 0x01;
 pub const READY: u16 = 1 << 15;
-pub const TERMINAL_RESET: u16 = 1 << 10;
 pub const CONTROLLER_ACTIVE: u16 = 1 << 8;
 pub const TERMINAL_IN_MESSAGE: u16 = 1 << 4;
 

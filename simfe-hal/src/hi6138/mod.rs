@@ -26,8 +26,8 @@ use self::monitor::{Monitor, RecordWords};
 use self::terminal::Terminal;
 use crate::port::{Capabilities, Event, Port1553, PortCounts, PortError, TerminalState};
 
-/// Often enough to release each message before its start, and far more often than the monitor needs.
-const POLL_PERIOD: Time = Time::from_micros(200);
+/// A transmit queue needs a poll during each message that drains it. The other roles could wait longer.
+const POLL_PERIOD: Time = Time::from_micros(100);
 const SHORTEST_POLL_PERIOD: Time = Time::from_micros(10);
 
 /// What a port of this many chips can do.
@@ -118,7 +118,7 @@ impl<S: SpiDevice, R: OutputPin, D: DelayNs, const N: usize> Hi6138<S, R, D, N> 
             let record = self.monitor.read(&mut self.chips[0], clock, &mut words)?;
             report(Event::Recorded(record));
             for (terminal, chip) in Self::each_terminal(&mut self.terminals, &mut self.chips) {
-                if let Some(message) = terminal.follow(chip, &mut self.delay, &record)? {
+                if let Some(message) = terminal.follow(chip, &record)? {
                     report(Event::Handled { address: terminal.config.address, message });
                 }
             }
@@ -222,8 +222,8 @@ impl<S: SpiDevice, R: OutputPin, D: DelayNs, const N: usize> Port1553 for Hi6138
         self.polled = now;
         let clock = Clock::read(&mut self.chips[0], now)?;
         self.chips.iter_mut().try_for_each(Chip::check)?;
-        self.controller.poll(&mut self.chips[0], &clock, &mut |outcome| report(Event::Finished(outcome)))?;
-        self.read_records(&clock, report)
+        self.read_records(&clock, report)?;
+        self.controller.poll(&mut self.chips[0], &clock, &mut |outcome| report(Event::Finished(outcome)))
     }
 
     fn due(&self) -> Time {

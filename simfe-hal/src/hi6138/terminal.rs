@@ -1,6 +1,5 @@
 //! The chip's remote terminal.
 
-use embedded_hal::delay::DelayNs;
 use embedded_hal::spi::SpiDevice;
 use flatsat_core::mil1553::{
     BROADCAST, Buffering, Command, DataWords, Direction, Handled, Legality, ModeCode, Record, Status,
@@ -16,7 +15,7 @@ use super::verdict;
 use crate::port::{Feature, PortError, TerminalState};
 
 /// Mode data in the descriptors; keep only good data; our own test word; code 16 leaves the service request
-/// alone; code 8 is left to the driver, since the chip would stop itself.
+/// alone; code 8 sets off no soft reset, after which the terminal would stay stopped.
 const CONFIG: u16 = 1 << 7 | 1 << 6 | 1 << 5 | 1 << 1 | 1;
 const IGNORE_BROADCASTS: u16 = 1 << 11;
 const ONLY_GOOD_MESSAGES_TURN_PING_PONG: u16 = 1 << 1;
@@ -96,17 +95,10 @@ impl Terminal {
             chip.write_all(mode_descriptor(true, number), &[0; 4])?;
             terminal.write_legality(chip, number)?;
         }
-        terminal.run(chip)?;
+        let parity = flag(config.address.count_ones().is_multiple_of(2), 1 << 10);
+        chip.write(map::TERMINAL_ADDRESS, u16::from(config.address) << 11 | parity)?;
+        chip.switch(TERMINAL_RUN, true)?;
         Ok(terminal)
-    }
-
-    /// Writes what a soft reset clears, and starts answering.
-    fn run(&self, chip: &mut Chip<impl SpiDevice>) -> Result<(), PortError> {
-        let address = self.config.address;
-        let parity = flag(address.count_ones().is_multiple_of(2), 1 << 10);
-        chip.write(map::TERMINAL_ADDRESS, u16::from(address) << 11 | parity)?;
-        chip.write(map::STATUS_BITS, self.state.conditions & CONDITIONS)?;
-        chip.switch(TERMINAL_RUN, true)
     }
 
     fn find(&mut self, transmit: bool, number: u8) -> Option<&mut Role> {
@@ -232,7 +224,6 @@ impl Terminal {
     pub fn follow<'a>(
         &mut self,
         chip: &mut Chip<impl SpiDevice>,
-        delay: &mut impl DelayNs,
         record: &Record<'a>,
     ) -> Result<Option<Handled<'a>>, PortError> {
         let is_busy = self.state.conditions & Status::BUSY != 0;
@@ -242,11 +233,6 @@ impl Terminal {
             transmit.restage(chip)?;
             let ran_dry = verdict == Verdict::Done && !transmit.account();
             self.underruns = self.underruns.saturating_add(ran_dry.into());
-        } else if verdict == Verdict::Done && command.mode_code() == Some(ModeCode::Reset) {
-            chip.write(map::STATUS, map::TERMINAL_RESET)?;
-            chip.wait_until_ready(delay)?;
-            self.restage_all(chip)?;
-            self.run(chip)?;
         }
         Ok(handled)
     }

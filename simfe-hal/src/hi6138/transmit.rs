@@ -23,13 +23,24 @@ pub struct Transmit {
     len: u16,
     /// The chip's two pointers.
     staged: [u16; 2],
+    /// A pointer that changed just as a message began. Until that ends, nothing may be staged behind it.
+    in_doubt: Option<usize>,
     /// Buffers that the chip has sent, whose records are yet to be read.
     unaccounted: u16,
 }
 
 impl Transmit {
     pub fn new(descriptor: u16, first: u16, buffering: Buffering) -> Self {
-        Self { descriptor, first, buffering, oldest: 0, len: 0, staged: [ZEROS; 2], unaccounted: 0 }
+        Self {
+            descriptor,
+            first,
+            buffering,
+            oldest: 0,
+            len: 0,
+            staged: [ZEROS; 2],
+            in_doubt: None,
+            unaccounted: 0,
+        }
     }
 
     fn buffer(&self, place: u16) -> u16 {
@@ -90,15 +101,28 @@ impl Transmit {
         }
         let (next, sending) = self.catch_up(chip)?;
         let buffer = |place| if place < self.len { self.buffer(place) } else { ZEROS };
-        // A message that is already sending zeros has used up this turn.
-        let turns =
-            if sending && self.staged[next] == ZEROS { [ZEROS, buffer(0)] } else { [buffer(0), buffer(1)] };
-        for (side, buffer) in [next, 1 - next].into_iter().zip(turns) {
-            if core::mem::replace(&mut self.staged[side], buffer) != buffer {
-                chip.write(self.descriptor + 1 + side as u16, buffer)?;
-            }
+        let (first, second) = (buffer(0), buffer(1));
+        self.in_doubt = self.in_doubt.filter(|&side| sending && side == next);
+        if sending && self.staged[next] != first {
+            // The message in progress has used up this turn.
+            self.point(chip, next, ZEROS)?;
+            return self.point(chip, 1 - next, first);
         }
-        Ok(())
+        if self.staged[next] != first {
+            self.point(chip, next, first)?;
+            self.in_doubt = self.is_sending(chip)?.then_some(next);
+        }
+        self.point(chip, 1 - next, if self.in_doubt.is_some() { ZEROS } else { second })
+    }
+
+    fn point(&mut self, chip: &mut Chip<impl SpiDevice>, side: usize, buffer: u16) -> Result<(), PortError> {
+        let is_new = core::mem::replace(&mut self.staged[side], buffer) != buffer;
+        if is_new { chip.write(self.descriptor + 1 + side as u16, buffer) } else { Ok(()) }
+    }
+
+    fn is_sending(&self, chip: &mut Chip<impl SpiDevice>) -> Result<bool, PortError> {
+        Ok(chip.read(map::STATUS)? & map::TERMINAL_IN_MESSAGE != 0
+            && chip.read(map::CURRENT_DESCRIPTOR)? == self.descriptor)
     }
 
     /// Returns which pointer is next and whether it is in use, from a reading during which no message ended.
@@ -109,8 +133,7 @@ impl Transmit {
                 self.drop_oldest(1);
                 self.unaccounted = self.unaccounted.saturating_add(1);
             }
-            let sending = chip.read(map::STATUS)? & map::TERMINAL_IN_MESSAGE != 0
-                && chip.read(map::CURRENT_DESCRIPTOR)? == self.descriptor;
+            let sending = self.is_sending(chip)?;
             let after = chip.read(self.descriptor)? & SECOND_IS_NEXT;
             if core::mem::replace(&mut before, after) == after {
                 return Ok((usize::from(after != 0), sending));

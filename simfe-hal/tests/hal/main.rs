@@ -1,0 +1,6 @@
+//! The ports, their back ends and the chip model.
+
+mod chip_model;
+mod conformance;
+mod hi6138;
+mod loopback;
