@@ -4,3 +4,4 @@ mod chip_model;
 mod conformance;
 mod hi6138;
 mod loopback;
+mod peripherals;
