@@ -1,12 +1,16 @@
 //! `cargo xtask`: the one door to setting up, testing and measuring flatsat.
 
 mod bench;
+mod debian;
+mod firmware;
 mod setup;
 mod test;
+mod tools;
 mod workspace;
 
 use clap::Parser;
 
+use crate::firmware::Firmware;
 use crate::workspace::Workspace;
 
 #[derive(Parser)]
@@ -17,6 +21,17 @@ enum Task {
         /// Also build each crate from its package, which is slow
         #[arg(long)]
         verify_packages: bool,
+    },
+    /// Build both firmware images, print their sizes, and put them where the binary takes them from
+    Firmware {
+        /// Only lint and build, and require that the images there are up to date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Install programs that the tests run, or else unpack them for target/tools/bin
+    Tools {
+        #[arg(value_name = "PROGRAM", required = true, value_parser = tools::TOOLS.map(|(name, _)| name))]
+        programs: Vec<String>,
     },
     /// Measure the release binary beside its peers, and print a Markdown table
     Bench {
@@ -34,6 +49,11 @@ fn main() -> anyhow::Result<()> {
     let workspace = Workspace::find()?;
     match task {
         Task::Test { verify_packages } => test::run(&workspace, verify_packages),
+        Task::Firmware { check: true } => Firmware::prepare(&workspace)?.check(),
+        Task::Firmware { check: false } => Firmware::prepare(&workspace)?.refresh(),
+        Task::Tools { programs } => {
+            tools::provide(&workspace, &programs.iter().map(String::as_str).collect::<Vec<_>>())
+        }
         Task::Bench { groups, runs } => bench::run(&workspace, &groups, runs),
     }
 }

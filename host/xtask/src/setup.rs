@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use xshell::cmd;
 
+use crate::debian;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,19 +38,9 @@ pub fn system_packages(Workspace { shell, .. }: &Workspace, purpose: Purpose) ->
     if missing.is_empty() {
         return Ok(());
     }
-    let sudo = (cmd!(shell, "id -u").read()? != "0").then_some("sudo");
-    let apt_get = |arguments: &[&str]| {
-        cmd!(shell, "env {sudo...} env DEBIAN_FRONTEND=noninteractive")
-            .args(["apt-get", "-qq", "-o", "DPkg::Lock::Timeout=300"])
-            .args(arguments)
-            .ignore_stdout()
-            .run()
-    };
-    apt_get(&["update"])
-        .and_then(|()| apt_get(&[&["install", "--yes", "--no-install-recommends"], &missing[..]].concat()))
-        .with_context(|| {
-            format!("install these Debian packages, or their equivalents: {}", missing.join(" "))
-        })
+    debian::update(shell).and_then(|()| debian::install(shell, &missing)).with_context(|| {
+        format!("install these Debian packages, or their equivalents: {}", missing.join(" "))
+    })
 }
 
 /// The interpreter of a virtual environment that holds the pinned Python packages.

@@ -3,15 +3,16 @@
 use anyhow::Result;
 use xshell::cmd;
 
-use crate::setup;
+use crate::firmware::Firmware;
 use crate::workspace::Workspace;
+use crate::{setup, tools};
 
 pub fn run(workspace: &Workspace, verify_packages: bool) -> Result<()> {
     let python = setup::python(workspace)?;
+    tools::provide(workspace, &["qemu-system-arm", "gdb-multiarch"])?;
     workspace.cargo("fmt --all --check").run()?;
+    Firmware::prepare(workspace)?.check()?;
     workspace.cargo("clippy --workspace --all-targets --locked -- -D warnings").run()?;
-    // Alone, because the host crates turn on the core's `alloc` feature.
-    workspace.cargo("check --package flatsat-core --locked").run()?;
     cmd!(workspace.shell, "{python} -m ruff check --no-cache").run()?;
     cmd!(workspace.shell, "{python} -m ruff format --check --no-cache").run()?;
     workspace.cargo("test --workspace --locked").env("FLATSAT_TEST_PYTHON", &python).run()?;
