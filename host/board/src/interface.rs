@@ -12,7 +12,7 @@
 //! 4. **Real time**: every [`BoardSpec::tick`], [`BoardHandle::collect`] and then [`BoardHandle::deliver`],
 //!    even with nothing to say. What is to happen at a time must be delivered within one tick after it, in
 //!    order: `Send`, and `At` before buffer orders that should not act early. It gives `Recorded`,
-//!    `Finished`, `Clock` and `Underruns`, with times good to about 0.2 µs on a loopback port. No `Handled`
+//!    `Finished`, `Clock` and `Underruns`, with times good to about 1 µs in this process. No `Handled`
 //!    comes: what a terminal received is in the record. A record that is still to come starts no sooner
 //!    than [`LONGEST_MESSAGE`] before the last `Clock`.
 //!

@@ -167,6 +167,11 @@ impl Node {
         if self.must_greet { Time::ZERO } else { self.due.min(self.reporter.link.due()) }
     }
 
+    /// The same for [`Self::poll`] alone, for while the line is busy.
+    pub fn poll_due(&self) -> Time {
+        self.due
+    }
+
     /// A repeated hello is only answered again. A new one ends the session before it.
     #[inline(never)]
     fn answer(&mut self, Hello { version, nonce }: Hello, hardware: &mut Hardware) {

@@ -1,0 +1,63 @@
+//! Listening to a bus through a board, whose transmitters stay inhibited.
+
+use std::path::Path;
+use std::time::Duration;
+
+use flatsat_bench::Contact;
+use flatsat_core::mil1553::Record;
+use flatsat_core::time::Time;
+use flatsat_simfe_hal::messages::{Counts, Mode, Report, Request};
+
+use crate::LineError;
+use crate::clock::TimeBase;
+use crate::line::{Line, SerialLine};
+
+/// A session that cannot be armed.
+pub struct Listener {
+    line: SerialLine,
+    time_base: TimeBase,
+    latest: Time,
+    counts: Counts,
+}
+
+impl Listener {
+    /// Times count from the return of this call, at the rate of the host's clock.
+    pub fn open(port: &Path) -> Result<Self, LineError> {
+        let mut line = SerialLine::open(port, Contact::remote())?;
+        let mut time_base = TimeBase::default();
+        time_base.bench.observe(Time::ZERO, line.reach(Time::ZERO));
+        line.send(&[Request::Open(Mode::Listen), Request::Start])?;
+        Ok(Self { line, time_base, latest: Time::ZERO, counts: Counts::default() })
+    }
+
+    /// Whether the board is on a physical wire.
+    pub fn is_real(&self) -> bool {
+        self.line.offer().port.real
+    }
+
+    /// How many messages the board's monitor or link may have had no room for.
+    pub fn lost(&self) -> u64 {
+        u64::from(self.counts.port.lost_records) + u64::from(self.counts.lost_reports)
+    }
+
+    /// Hands over the records that have come, in order, after waiting up to `timeout` for news. An error
+    /// comes only after every record that was heard before it.
+    pub fn poll(&mut self, timeout: Duration, mut heard: impl FnMut(&Record)) -> Result<(), LineError> {
+        for (arrival, report) in self.line.wait_for(timeout)? {
+            match report {
+                Report::Clock(time) => self.time_base.board.observe(time, arrival),
+                Report::Recorded(traffic) => {
+                    if !self.time_base.board.is_known() {
+                        self.time_base.board.observe(traffic.start, arrival);
+                    }
+                    self.latest = self.latest.max(self.time_base.to_bench(traffic.start).unwrap_or_default());
+                    heard(&Record { start: self.latest, ..traffic.record() });
+                }
+                Report::Counts(counts) => self.counts = counts,
+                Report::Refused(error) => return Err(LineError::Refused(error)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
