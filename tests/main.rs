@@ -6,6 +6,7 @@ mod foreign_nodes;
 mod interrupted;
 mod links;
 mod lost_nodes;
+mod mixed;
 mod nodes;
 mod recordings;
 mod runs;

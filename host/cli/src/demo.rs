@@ -11,8 +11,9 @@ use crate::{Failure, terminal};
 pub const DEFAULT: &str = "camera";
 
 /// Each bench file opens with a comment of one line that says what it is.
-const DEMOS: [(&str, &str); 3] = [
+const DEMOS: [(&str, &str); 4] = [
     ("camera", include_str!("../demos/camera/bench.toml")),
+    ("mixed", include_str!("../demos/mixed/bench.toml")),
     ("busload", include_str!("../demos/busload/bench.toml")),
     ("signals", include_str!("../demos/signals/bench.toml")),
 ];

@@ -6,7 +6,7 @@ use flatsat_core::mil1553::{
     Command, Controller, FaultRule, Handled, Message, Outcome, Record, Status, Subsystem, Terminal, Verdict,
 };
 use flatsat_core::storage::Growing;
-use flatsat_kernel::{Context, Entry, Fault, Level, Publisher, RUN_ENDING, Time};
+use flatsat_kernel::{Context, Entry, Fault, Input, Level, Publisher, RUN_ENDING, Time, Type};
 
 use super::Board;
 use super::feed::Feed;
@@ -39,9 +39,12 @@ pub(crate) struct Wire {
     pub ending: Entry,
     spec: BoardSpec,
     handle: BoardHandle,
+    armed: Input<bool>,
+    was_armed: bool,
     units: Vec<Unit>,
     /// The table of a real controller, by which its model is told of the messages that the monitor hears.
     overheard: Option<Vec<Message>>,
+    set_up: Vec<Request>,
     batch: Vec<Request>,
     next_tick: Time,
     outcomes: Outcomes,
@@ -56,8 +59,11 @@ impl Wire {
             ending: publisher.subscribes(RUN_ENDING),
             spec: board.spec,
             handle: BoardHandle::new(board.name, publisher),
+            armed: publisher.reads(&format!("{}.armed", board.name), Type::Bool),
+            was_armed: false,
             units: Vec::new(),
             overheard: None,
+            set_up: Vec::new(),
             batch: Vec::new(),
             next_tick: Time::ZERO,
             outcomes: Outcomes::default(),
@@ -67,7 +73,7 @@ impl Wire {
 
     pub fn attach(&mut self, spec: &TerminalSpec, twin: Terminal<Memory>, real: bool) {
         let is_played = !(real && self.spec.offer.port.real);
-        self.units.push(Unit { twin, feed: is_played.then(|| Feed::new(spec, real, &mut self.batch)) });
+        self.units.push(Unit { twin, feed: is_played.then(|| Feed::new(spec, real, &mut self.set_up)) });
     }
 
     pub fn overhear(&mut self, table: Vec<Message>) {
@@ -78,6 +84,7 @@ impl Wire {
         self.overheard.is_some()
     }
 
+    /// The rule opens the first batch: until the set-up is over, its times cannot be put on the board's clock.
     pub fn add_fault(&mut self, rule: FaultRule) {
         self.batch.push(Request::AddFault(rule));
     }
@@ -85,8 +92,8 @@ impl Wire {
     /// Sets the board up, with its buffers as the models have filled them at their start.
     pub fn start(&mut self, members: &mut Members, cx: &mut Context) -> Result<(), Fault> {
         let orders = self.take_orders(members, cx)?;
-        self.batch.extend(orders.into_iter().chain([Request::Start]));
-        let reports = self.handle.exchange(cx, &std::mem::take(&mut self.batch))?;
+        self.set_up.extend(orders.into_iter().chain([Request::Start]));
+        let reports = self.handle.exchange(cx, &std::mem::take(&mut self.set_up))?;
         self.read(reports, Time::MAX, members, cx)?;
         Ok(())
     }
@@ -116,6 +123,11 @@ impl Wire {
         if now >= self.next_tick || self.outcomes.is_missing(now) {
             let reports = self.handle.collect(cx)?;
             self.read(reports, Time::MAX, members, cx)?;
+            let is_armed = cx.get(self.armed);
+            if std::mem::replace(&mut self.was_armed, is_armed) && !is_armed {
+                // The board will fail the run at the next batch, and nothing is recorded after that.
+                self.merge.release(cx, Time::MAX);
+            }
         }
         if now >= self.next_tick {
             self.next_tick = now + self.spec.tick;

@@ -3,5 +3,8 @@
 mod camera;
 mod faults;
 mod generic;
+mod lock_step;
+mod real_port;
+mod real_time;
 mod refusals;
 mod run;

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use crate::run::{TWO_TERMINALS, build};
 
+pub fn assert_bench_refused(bench: &str, key: &str, cause: &str) {
+    let Err(error) = build(bench, Path::new(".")) else { panic!("accepted: {bench}") };
+    assert!(error.place.ends_with(key) && error.cause.contains(cause), "{bench}\n{error}");
+}
+
 fn assert_refused(rest: &str, key: &str, cause: &str) {
-    let Err(error) = build(&format!("{TWO_TERMINALS}{rest}"), Path::new(".")) else {
-        panic!("accepted: {rest}")
-    };
-    assert!(error.place.ends_with(&format!(": {key}")) && error.cause.contains(cause), "{rest}\n{error}");
+    assert_bench_refused(&format!("{TWO_TERMINALS}{rest}"), &format!(": {key}"), cause);
 }
 
 #[test]

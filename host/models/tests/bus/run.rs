@@ -15,29 +15,43 @@ pub struct Traffic {
     pub bus: BusId,
     pub errors: Errors,
     pub words: Vec<u16>,
+    /// Its start and its gaps, to the nanosecond.
+    pub times: [Time; 3],
 }
 
 #[derive(Default)]
 pub struct Outputs {
     pub traffic: Vec<Traffic>,
+    /// Each write to a recorded field: when, the path and the value.
+    pub values: Vec<(Time, String, String)>,
     pub log: Vec<String>,
     pub files: BTreeMap<String, Vec<u8>>,
 }
 
-struct Keeper(Rc<RefCell<Outputs>>);
+/// With the paths of the recorded fields.
+struct Keeper(Rc<RefCell<Outputs>>, Vec<String>);
 
 impl Observer for Keeper {
-    fn observe(&mut self, Observation { subject, value, .. }: Observation) -> Result<(), Fault> {
+    fn observe(&mut self, Observation { time, subject, value, .. }: Observation) -> Result<(), Fault> {
         let outputs = &mut *self.0.borrow_mut();
         match subject {
             Subject::Trace => {
                 let record = flatsat_bus::record_from_trace(<[u16]>::of(value));
                 let (start_us, words) = (record.start.as_nanos() / 1_000, record.words.to_vec());
-                outputs.traffic.push(Traffic { start_us, bus: record.bus, errors: record.errors, words });
+                let times = [record.start, record.gaps[0], record.gaps[1]];
+                outputs.traffic.push(Traffic {
+                    start_us,
+                    bus: record.bus,
+                    errors: record.errors,
+                    words,
+                    times,
+                });
             }
             Subject::Log(_) => outputs.log.push(str::of(value).into()),
             Subject::File(name) => drop(outputs.files.insert(name.to_string(), <[u8]>::of(value).into())),
-            Subject::Column(_) => {}
+            Subject::Column(column) => {
+                outputs.values.push((time, self.1[*column].clone(), format!("{value:?}")))
+            }
         }
         Ok(())
     }
@@ -91,9 +105,13 @@ pub fn build(text: &str, folder: &Path) -> Result<(Plan, Bench), BenchError> {
 }
 
 pub fn run_in(text: &str, folder: &Path) -> Run {
-    let (plan, Bench { mut kernel, .. }) = build(text, folder).unwrap();
+    let (plan, bench) = build(text, folder).unwrap();
+    run_bench(&plan, bench)
+}
+
+pub fn run_bench(plan: &Plan, Bench { mut kernel, columns, .. }: Bench) -> Run {
     let outputs = Rc::<RefCell<Outputs>>::default();
-    kernel.set_observer(Box::new(Keeper(outputs.clone())));
+    kernel.set_observer(Box::new(Keeper(outputs.clone(), columns)));
     let ending = Driver { end: plan.duration, ..Default::default() }.run(&mut kernel, |_| {}).ending;
     Run { kernel, ending, outputs: outputs.take() }
 }
