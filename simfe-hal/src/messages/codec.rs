@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use super::{Report, Request, Traffic};
 
 /// The most bytes that any one message takes.
-pub const LONGEST: usize = 512;
+pub const LONGEST: usize = 640;
 
 const TICK_NANOS: u64 = 100;
 const COMPACT: u8 = 0x80;

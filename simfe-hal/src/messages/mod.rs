@@ -6,6 +6,8 @@
 
 mod codec;
 mod greeting;
+#[cfg(test)]
+mod tests;
 mod traffic;
 
 use flatsat_core::mil1553::{

@@ -23,6 +23,8 @@ mod outputs;
 mod queues;
 mod reporter;
 mod requests;
+#[cfg(test)]
+mod tests;
 
 use flatsat_core::mil1553::Verdict;
 use flatsat_core::time::Time;
@@ -211,9 +213,7 @@ impl Node {
         if now >= reporter.clock_due {
             reporter.clock_due = now + CLOCK_PERIOD;
             reporter.send_successes();
-            if reporter.has_room(16) {
-                reporter.send(&Report::Clock(now));
-            }
+            reporter.try_send(&Report::Clock(now));
         } else if is_line_idle {
             reporter.send_successes();
         }
@@ -229,9 +229,8 @@ impl Node {
             bad_frames: link.bad_frames,
             retransmissions: link.retransmissions,
         };
-        if counts != self.session.counts && self.reporter.has_room(64) {
+        if counts != self.session.counts && self.reporter.try_send(&Report::Counts(counts)) {
             self.session.counts = counts;
-            self.reporter.send(&Report::Counts(counts));
         }
     }
 

@@ -19,6 +19,8 @@ pub(super) struct Reporter {
     /// Successes that have yet to be reported.
     pub succeeded: u16,
     pub lost: u32,
+    /// Room that a waiting request needs for its answer, and that samples may not take.
+    pub promised: usize,
     pub clock_due: Time,
 }
 
@@ -34,12 +36,22 @@ impl Reporter {
     }
 
     pub fn send(&mut self, report: &Report) {
-        let reserve = if matches!(report, Report::Safe(_) | Report::Refused(_)) { 0 } else { RESERVE };
-        let fits = self.link.write(&mut |room| {
+        let fits = self.try_send(report);
+        self.lost = self.lost.saturating_add(u32::from(!fits));
+    }
+
+    /// For a report that can wait. Returns whether it was sent.
+    pub fn try_send(&mut self, report: &Report) -> bool {
+        let reserve = match report {
+            Report::Safe(_) | Report::Refused(_) => 0,
+            Report::Counts(_) => RESERVE / 3,
+            Report::Sample { .. } => RESERVE + self.promised,
+            _ => RESERVE,
+        };
+        self.link.write(&mut |room| {
             let length = room.len().checked_sub(reserve)?;
             self.codec.encode_report(report, &mut room[..length])
-        });
-        self.lost = self.lost.saturating_add(u32::from(!fits));
+        })
     }
 
     pub fn send_successes(&mut self) {

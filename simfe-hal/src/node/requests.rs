@@ -23,8 +23,8 @@ enum Progress {
 impl Node {
     /// Carries out requests until one has to wait, or has not all come.
     pub(super) fn obey(&mut self, now: Time, hardware: &mut Hardware) {
-        self.session.resume_at = Time::MAX;
-        while self.reporter.has_room(ANSWER_BYTES) && !self.session.is_deaf {
+        (self.session.resume_at, self.reporter.promised) = (Time::MAX, 0);
+        while !self.session.is_deaf {
             let mut codec = self.session.codec;
             let decoded = codec.decode_request(self.reporter.link.received());
             let (request, length) = match &decoded {
@@ -35,6 +35,10 @@ impl Node {
                     return self.refuse(Error::Malformed, hardware);
                 }
             };
+            if !self.reporter.has_room(ANSWER_BYTES) && has_answer(request) {
+                self.reporter.promised = ANSWER_BYTES;
+                return;
+            }
             match self.carry_out(now, request, hardware) {
                 Ok(Progress::Done) => {}
                 Ok(Progress::Waits(until)) => return self.session.resume_at = until,
@@ -178,6 +182,11 @@ impl Node {
         }
         Ok(())
     }
+}
+
+/// Only these wait for room on the link, so that a flood of samples cannot hold outputs up.
+fn has_answer(request: &Request) -> bool {
+    matches!(request, Request::Hear { .. } | Request::Advance(_) | Request::Discard { .. } | Request::Sync)
 }
 
 fn order_port(request: &Request, Hardware { port, .. }: &mut Hardware) -> Result<(), Error> {
