@@ -125,7 +125,7 @@ pub enum Request {
         channel: u8,
         bytes: Chunk,
     },
-    /// Answered by [`Report::Synced`].
+    /// Answered by all that the board has yet to tell, its time included, and then [`Report::Synced`].
     Sync,
     /// Goes safe for the rest of the session.
     Disarm,

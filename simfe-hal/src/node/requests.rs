@@ -64,6 +64,10 @@ impl Node {
                 (session.mode, session.polls_port) = (Some(mode), mode != Mode::LockStep);
             }
             (_, Request::Sync) => {
+                if session.polls_port {
+                    self.reporter.send_successes();
+                    self.reporter.send(&Report::Clock(now));
+                }
                 self.report_counts(hardware);
                 self.reporter.send(&Report::Synced);
             }
