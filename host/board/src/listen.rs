@@ -9,25 +9,22 @@ use flatsat_core::time::Time;
 use flatsat_simfe_hal::messages::{Counts, Mode, Report, Request};
 
 use crate::LineError;
-use crate::clock::TimeBase;
 use crate::line::{Line, SerialLine};
 
 /// A session that cannot be armed.
 pub struct Listener {
     line: SerialLine,
-    time_base: TimeBase,
-    latest: Time,
+    /// The board's time when it began to listen.
+    origin: Option<Time>,
     counts: Counts,
 }
 
 impl Listener {
-    /// Times count from the return of this call, at the rate of the host's clock.
+    /// Times count from now, by the board's clock alone, so that gaps stay as the monitor measured them.
     pub fn open(port: &Path) -> Result<Self, LineError> {
         let mut line = SerialLine::open(port, Contact::remote())?;
-        let mut time_base = TimeBase::default();
-        time_base.bench.observe(Time::ZERO, line.reach(Time::ZERO));
         line.send(&[Request::Open(Mode::Listen), Request::Start])?;
-        Ok(Self { line, time_base, latest: Time::ZERO, counts: Counts::default() })
+        Ok(Self { line, origin: None, counts: Counts::default() })
     }
 
     /// Whether the board is on a physical wire.
@@ -43,15 +40,12 @@ impl Listener {
     /// Hands over the records that have come, in order, after waiting up to `timeout` for news. An error
     /// comes only after every record that was heard before it.
     pub fn poll(&mut self, timeout: Duration, mut heard: impl FnMut(&Record)) -> Result<(), LineError> {
-        for (arrival, report) in self.line.wait_for(timeout)? {
+        for (_, report) in self.line.wait_for(timeout)? {
             match report {
-                Report::Clock(time) => self.time_base.board.observe(time, arrival),
+                Report::Clock(time) => self.origin = self.origin.or(Some(time)),
                 Report::Recorded(traffic) => {
-                    if !self.time_base.board.is_known() {
-                        self.time_base.board.observe(traffic.start, arrival);
-                    }
-                    self.latest = self.latest.max(self.time_base.to_bench(traffic.start).unwrap_or_default());
-                    heard(&Record { start: self.latest, ..traffic.record() });
+                    let start = traffic.start - *self.origin.get_or_insert(traffic.start);
+                    heard(&Record { start, ..traffic.record() });
                 }
                 Report::Counts(counts) => self.counts = counts,
                 Report::Refused(error) => return Err(LineError::Refused(error)),
