@@ -61,6 +61,22 @@ impl Settings<'_> {
         self.plan.site.contact.clone()
     }
 
+    /// The names of this model's fields that the bench file records, connects, writes or shows as
+    /// progress. A model with very many possible fields, such as a program's variables, publishes these.
+    pub fn mentioned_fields(&self) -> impl Iterator<Item = &str> {
+        let Plan { recorded, connections, timeline, progress, .. } = self.plan;
+        let connected = connections.iter().flat_map(|connection| [&connection.from, &connection.to]);
+        let paths = recorded
+            .iter()
+            .chain(connected)
+            .chain(timeline.iter().flat_map(|item| &item.write))
+            .chain(progress);
+        let model = self.key.split_once('.').map_or("", |(_, model)| model);
+        paths
+            .filter_map(move |path| path.strip_prefix(model)?.strip_prefix('.'))
+            .filter(|name| !name.contains(['*', '?']))
+    }
+
     /// The content of the file that `key` names as `path`. Models open no file in any other way.
     pub fn read_file(&self, key: &str, path: &Path) -> Result<Vec<u8>, SettingError> {
         let (folder, whole_key) = (&self.plan.source.folder, format!("{}.{key}", self.key));

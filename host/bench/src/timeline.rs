@@ -14,7 +14,7 @@ pub(crate) struct Item {
     at: Option<Span>,
     every: Option<Period>,
     on: Option<String>,
-    write: Option<String>,
+    pub write: Option<String>,
     value: Option<toml::Value>,
     call: Option<String>,
     argument: Option<toml::Value>,

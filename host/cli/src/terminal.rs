@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::sync::{Arc, LazyLock};
 
 use flatsat_simnet::{Notice, Notify};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::Failure;
 
-static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+/// Hidden except during a run.
+static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
 
 /// Writes a line to standard error. Names and causes come from files and from other machines, so
 /// control characters are shown rather than obeyed.
@@ -18,7 +19,7 @@ pub fn say(line: impl Display) {
         |c: char| if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) };
     let line: String = line.to_string().chars().chain(['\n']).map(shown).collect();
     // A closed standard error must not cost the result.
-    let _ = BARS.suspend(|| io::stderr().write_all(line.as_bytes()));
+    let _ = BAR.suspend(|| io::stderr().write_all(line.as_bytes()));
 }
 
 pub fn print(text: impl Display) -> Result<(), Failure> {
@@ -46,7 +47,7 @@ pub fn network_notices() -> Notify {
 }
 
 /// A progress bar, which only a terminal shows.
-pub struct Progress(ProgressBar);
+pub struct Progress(());
 
 impl Progress {
     const STEPS: u64 = 1000;
@@ -54,20 +55,23 @@ impl Progress {
     pub fn new(has_end: bool) -> Self {
         let template = if has_end { "[{bar:40}] {percent:>3}%  {msg}" } else { "{spinner} {msg}" };
         let style = ProgressStyle::with_template(template).expect("the templates are constants");
-        Self(BARS.add(ProgressBar::new(Self::STEPS).with_style(style.progress_chars("=> "))))
+        BAR.set_style(style.progress_chars("=> "));
+        BAR.set_length(Self::STEPS);
+        BAR.set_draw_target(ProgressDrawTarget::stderr());
+        Self(())
     }
 
     pub fn show(&self, share: f64, message: String) {
-        self.0.set_position((share.clamp(0.0, 1.0) * Self::STEPS as f64) as u64);
-        self.0.set_message(message);
+        BAR.set_position((share.clamp(0.0, 1.0) * Self::STEPS as f64) as u64);
+        BAR.set_message(message);
     }
 
     /// Leaves the bar as it stands.
     pub fn end(self) {
-        self.0.abandon();
-        // While a handle exists, the bar is drawn again after each line that is said.
-        drop(self.0);
-        if !BARS.is_hidden() {
+        BAR.abandon();
+        let was_shown = !BAR.is_hidden();
+        BAR.set_draw_target(ProgressDrawTarget::hidden());
+        if was_shown {
             say("");
         }
     }

@@ -105,6 +105,25 @@ impl Context<'_> {
         self.act(Action::Disarm(timer.0), ValueRef::Nothing);
     }
 
+    /// Until when nothing else will happen: the next event, or the end of the run. A model with a
+    /// clock of its own, such as a processor, may work ahead to just before this time. It holds only
+    /// until the handler does something that another model can see, after which the handler should
+    /// arm its timer and return. Only a model that has a timer may ask.
+    #[inline]
+    pub fn horizon(&self) -> Time {
+        self.kernel.horizon()
+    }
+
+    /// Brings the bench's clock to `time`, before the horizon, so that what a model did while working
+    /// ahead happens at its own instant. Only a timer's handler may, and before it does anything else.
+    #[inline]
+    pub fn advance_to(&mut self, time: Time) {
+        if self.kernel.following {
+            self.kernel.queue.advance_to(time);
+        }
+        self.act(Action::Advance(time), ValueRef::Nothing);
+    }
+
     /// Ends the run once this instant is over.
     pub fn stop(&mut self, _: Stopper, reason: &str) {
         self.act(Action::Stop, ValueRef::Text(reason));

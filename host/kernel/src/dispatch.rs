@@ -119,6 +119,14 @@ impl Kernel {
         }
     }
 
+    #[inline]
+    pub(crate) fn horizon(&self) -> Time {
+        match self.raised.waiting.is_empty() && self.stop.is_none() {
+            true => self.queue.next_due().min(self.run_end),
+            false => self.now(),
+        }
+    }
+
     /// Checks an argument against what the model declared for the handle.
     #[inline]
     fn accepts(&mut self, model: ModelId, handle: u32, argument: ValueRef) -> bool {
@@ -153,6 +161,13 @@ impl Kernel {
             }
             Action::Arm(timer, delay) => self.set_timer(model, timer, Some(delay)),
             Action::Disarm(timer) => self.set_timer(model, timer, None),
+            Action::Advance(time) if time <= self.now() => {}
+            Action::Advance(time) if time < self.horizon() && self.callers.is_empty() => {
+                self.queue.advance_to(time)
+            }
+            Action::Advance(time) => {
+                self.blame(model, Fault::new(format_args!("it moved the clock to {time}, past its horizon")));
+            }
             Action::Stop => {
                 let reason = <str as crate::FieldType>::of(value);
                 self.stop.get_or_insert_with(|| format!("{}: {reason}", self.descriptions[model].name));

@@ -87,6 +87,7 @@ impl Driver {
         look: &mut impl FnMut(&Kernel),
     ) -> Result<Ending, Failure> {
         let end = self.end.unwrap_or(Time::MAX);
+        kernel.run_end = end;
         loop {
             if let Some(reason) = kernel.stop_reason() {
                 return Ok(Ending::Stopped(reason.into()));

@@ -74,7 +74,8 @@ impl Kernel {
     fn serve_until_return(&mut self) -> Option<(Value, Vec<Update>)> {
         while self.failure.is_none() {
             match self.links.receive(0) {
-                Ok(Message::Invoke { model, step, time, argument, updates }) => {
+                Ok(Message::Invoke { model, step, time, horizon, argument, updates }) => {
+                    self.run_end = horizon;
                     self.invoke(model as ModelId, step, time, argument.view(), updates);
                 }
                 Ok(Message::Return { result, updates }) => return Some((result, updates)),

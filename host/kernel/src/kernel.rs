@@ -98,6 +98,8 @@ pub struct Kernel {
     pub(crate) replaying: Option<Time>,
     pub(crate) attention: Arc<AtomicBool>,
     pub(crate) stopwatch: Option<Box<Stopwatch>>,
+    /// No model may work ahead past this. On a node it is the server's horizon.
+    pub(crate) run_end: Time,
     events: u64,
 }
 
@@ -130,6 +132,7 @@ impl Kernel {
             replaying: None,
             attention: Arc::default(),
             stopwatch: None,
+            run_end: Time::ZERO,
             events: 0,
         }
     }
@@ -204,6 +207,7 @@ impl Kernel {
     /// Runs the events due before `end`, and leaves the clock there. Returns earlier, between two
     /// instants, if a model stops the run or a [`Driver`](crate::Driver) needs attention.
     pub fn run_until(&mut self, end: Time) -> Result<(), Failure> {
+        self.run_end = end;
         self.run(end, end)
     }
 

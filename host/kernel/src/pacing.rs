@@ -111,8 +111,8 @@ impl Pacer {
             }
             let reached = self.start.elapsed();
             if due > reached + POLLED {
-                return kernel
-                    .run_until(time.min(Time::from_nanos((reached.as_nanos() as f64 * self.factor) as u64)));
+                let reached = time.min(Time::from_nanos((reached.as_nanos() as f64 * self.factor) as u64));
+                return kernel.run(reached, reached);
             }
         }
         let late = loop {

@@ -73,8 +73,11 @@ impl Kernel {
         let bytes =
             argument.bytes() + updates.iter().map(|update| update.value.view().bytes()).sum::<usize>();
         let &mut Proxy { node, index, pipelined, .. } = self.proxy(model);
-        self.links
-            .send(node, Message::Invoke { model: index, step, time, argument: argument.to_value(), updates });
+        let horizon = if pipelined { Time::ZERO } else { self.horizon() };
+        self.links.send(
+            node,
+            Message::Invoke { model: index, step, time, horizon, argument: argument.to_value(), updates },
+        );
         if pipelined && wait == Wait::IfNeeded {
             self.proxy(model).in_flight += 1;
             self.enqueue(Pending::Call { time, model, bytes });
@@ -240,6 +243,7 @@ impl Kernel {
             Action::Raise(entry) => self.has_role(model, entry, Role::Raises),
             Action::Emit(entry) => self.has_role(model, entry, Role::Emits),
             Action::Arm(entry, _) | Action::Disarm(entry) => self.has_role(model, entry, Role::Timer),
+            Action::Advance(_) => !self.descriptions[model].pipelined(),
             Action::Stop => self.descriptions[model].stops,
             Action::Output(Subject::Log(_)) => value == Type::Text,
             Action::Output(Subject::File(_)) => value == Type::Bytes,

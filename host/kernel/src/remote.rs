@@ -14,6 +14,7 @@ pub enum Message {
         model: u32,
         step: Step,
         time: Time,
+        horizon: Time,
         argument: Value,
         updates: Vec<Update>,
     },
@@ -59,6 +60,7 @@ pub enum Action {
     Emit(u32),
     Arm(u32, Time),
     Disarm(u32),
+    Advance(Time),
     Stop,
     Output(Subject),
 }

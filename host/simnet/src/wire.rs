@@ -76,6 +76,7 @@ fn write_action(action: Action) -> Option<pb::act::Action> {
         Action::Emit(entry) => Pb::Emit(entry),
         Action::Arm(timer, delay) => Pb::Arm(pb::act::Arm { timer, delay: delay.as_nanos() }),
         Action::Disarm(timer) => Pb::Disarm(timer),
+        Action::Advance(time) => Pb::Advance(time.as_nanos()),
         Action::Stop => Pb::Stop(pb::Empty {}),
         Action::Output(Subject::Log(level)) => Pb::Log(number(&LEVELS, level)),
         Action::Output(Subject::Trace) => Pb::Trace(pb::Empty {}),
@@ -92,6 +93,7 @@ fn read_action(action: pb::act::Action) -> Option<Action> {
         Pb::Emit(entry) => Action::Emit(entry),
         Pb::Arm(arm) => Action::Arm(arm.timer, Time::from_nanos(arm.delay)),
         Pb::Disarm(timer) => Action::Disarm(timer),
+        Pb::Advance(time) => Action::Advance(Time::from_nanos(time)),
         Pb::Stop(_) => Action::Stop,
         Pb::Log(level) => Action::Output(Subject::Log(numbered(&LEVELS, level)?)),
         Pb::Trace(_) => Action::Output(Subject::Trace),
@@ -101,7 +103,7 @@ fn read_action(action: pb::act::Action) -> Option<Action> {
 
 pub(crate) fn encode(message: Message) -> Kind {
     match message {
-        Message::Invoke { model, step, time, argument, updates } => Kind::Invoke(pb::Invoke {
+        Message::Invoke { model, step, time, horizon, argument, updates } => Kind::Invoke(pb::Invoke {
             model,
             step: Some(match step {
                 Step::Entry(entry) => pb::invoke::Step::Entry(entry),
@@ -109,6 +111,7 @@ pub(crate) fn encode(message: Message) -> Kind {
                 Step::Finish => pb::invoke::Step::Finish(pb::Empty {}),
             }),
             time: time.as_nanos(),
+            horizon: horizon.as_nanos(),
             argument: write_value(argument),
             updates: write_updates(updates),
         }),
@@ -127,7 +130,7 @@ pub(crate) fn encode(message: Message) -> Kind {
 
 pub(crate) fn decode(kind: Kind) -> Option<Message> {
     Some(match kind {
-        Kind::Invoke(pb::Invoke { model, step, time, argument, updates }) => Message::Invoke {
+        Kind::Invoke(pb::Invoke { model, step, time, horizon, argument, updates }) => Message::Invoke {
             model,
             step: match step? {
                 pb::invoke::Step::Entry(entry) => Step::Entry(entry),
@@ -135,6 +138,7 @@ pub(crate) fn decode(kind: Kind) -> Option<Message> {
                 pb::invoke::Step::Finish(_) => Step::Finish,
             },
             time: Time::from_nanos(time),
+            horizon: Time::from_nanos(horizon),
             argument: read_value(argument)?,
             updates: read_updates(updates)?,
         },

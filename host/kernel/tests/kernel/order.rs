@@ -151,3 +151,25 @@ fn an_interruption_does_not_wait_for_the_next_event() {
         assert_eq!(driver.run(&mut kernel, |_| driver.interruption.request()).ending, Ending::Interrupted);
     }
 }
+
+#[test]
+fn a_model_may_work_ahead_to_the_next_event_but_not_past_it() {
+    let rig = |overshoot: u64| {
+        Rig::default().with("other", ticking(4, 0)).with("processor", move |p| {
+            let work = p.timer("work");
+            model(move |entry, _, cx| {
+                if entry.is_some() {
+                    cx.advance_to(cx.horizon() - ms(1) + ms(overshoot));
+                    cx.log(Level::Information, "ahead");
+                }
+                cx.arm(work, ms(1));
+                Ok(())
+            })
+        })
+    };
+    assert_eq!(rig(0).run(ms(10)).lines, ["3ms processor ahead", "4ms other tick", "9ms processor ahead"]);
+    assert_eq!(
+        rig(1).run(ms(10)).failure(),
+        "at 1ms: model processor: it moved the clock to 4ms, past its horizon"
+    );
+}
