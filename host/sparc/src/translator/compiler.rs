@@ -1,0 +1,219 @@
+//! Turns a region into host code, by following every path through it on symbols.
+
+use std::cell::RefCell;
+use std::mem::offset_of;
+
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, MemFlagsData, Signature, Value};
+use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use rustc_hash::FxHashMap;
+
+use super::path::{Frame, Path};
+use super::region::{MAX_INSTRUCTIONS, Region};
+use super::symbol::{Builder, Symbol};
+use super::{FIRST_CODE_ADDRESS, MARGIN};
+use crate::decode::MAX_CYCLES;
+use crate::machine::Flow;
+use crate::semantics;
+use crate::state::State;
+
+pub struct Compiler {
+    isa: OwnedTargetIsa,
+    context: Context,
+    /// The host address of the table of entries.
+    entries: usize,
+}
+
+/// The state, the guest's mapping and a budget of cycles, giving an [`Exit`](super::Exit).
+fn signature(convention: CallConv, arguments: usize) -> Signature {
+    Signature {
+        params: vec![AbiParam::new(I64); arguments],
+        returns: vec![AbiParam::new(I64)],
+        call_conv: convention,
+    }
+}
+
+fn start(signature: Signature) -> (Builder, Vec<Value>) {
+    let mut function = Function::with_name_signature(Default::default(), signature.clone());
+    let block = function.dfg.make_block();
+    function.layout.append_block(block);
+    let arguments = signature.params.iter().map(|_| function.dfg.append_block_param(block, I64)).collect();
+    (Builder(RefCell::new((function, block))), arguments)
+}
+
+impl Compiler {
+    pub fn new(entries: usize) -> Option<Self> {
+        let mut flags = settings::builder();
+        let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
+        // The symbols have folded what is worth folding, and the optimiser would double the time.
+        for (name, value) in [
+            ("opt_level", "none"),
+            ("enable_verifier", verifies),
+            ("preserve_frame_pointers", "true"),
+            ("unwind_info", "false"),
+        ] {
+            flags.set(name, value).expect("Cranelift has these settings");
+        }
+        let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
+        Some(Self { isa, context: Context::new(), entries })
+    }
+
+    /// A C function that calls the translation given as its fourth argument.
+    pub fn gateway(&mut self) -> Vec<u8> {
+        let (builder, arguments) = start(signature(self.isa.default_call_conv(), 4));
+        builder.emit(|f| {
+            let callee = f.func.import_signature(signature(CallConv::Tail, 3));
+            let call = f.ins().call_indirect(callee, arguments[3], &arguments[..3]);
+            let exit = f.func.dfg.first_result(call);
+            f.ins().return_(&[exit]);
+        });
+        self.finish(builder)
+    }
+
+    pub fn translate(&mut self, region: &Region) -> Vec<u8> {
+        let (builder, arguments) = start(signature(CallConv::Tail, 3));
+        let frame =
+            Frame { builder: &builder, state: arguments[0], memory: arguments[1], exit: builder.new_block() };
+        let mut walk = Walk {
+            frame,
+            region,
+            entries: self.entries,
+            joins: Default::default(),
+            waiting: Vec::new(),
+            length: 0,
+        };
+        let first = walk.join(region.entry);
+        builder.emit(|f| f.ins().jump(first, &[arguments[2].into()]));
+        while let Some((block, path)) = walk.waiting.pop() {
+            builder.switch_to(block);
+            walk.follow(path);
+        }
+        builder.switch_to(frame.exit);
+        builder.emit(|f| {
+            let [budget, exit] = [(); 2].map(|()| f.func.dfg.append_block_param(frame.exit, I64));
+            f.func.layout.set_cold(frame.exit);
+            f.ins().store(MemFlagsData::trusted(), budget, frame.state, offset_of!(State, budget) as i32);
+            f.ins().return_(&[exit]);
+        });
+        drop(walk);
+        self.finish(builder)
+    }
+
+    fn finish(&mut self, builder: Builder) -> Vec<u8> {
+        self.context.clear();
+        self.context.func = builder.0.into_inner().0;
+        let code = self
+            .context
+            .compile(&*self.isa, &mut Default::default())
+            .expect("the translator writes valid code");
+        assert!(
+            code.buffer.relocs().is_empty(),
+            "translated code calls no library, so it can be copied anywhere"
+        );
+        code.code_buffer().to_vec()
+    }
+}
+
+struct Walk<'b> {
+    frame: Frame<'b>,
+    region: &'b Region,
+    entries: usize,
+    /// Blocks at which paths begin afresh, each taking the budget.
+    joins: FxHashMap<u32, Block>,
+    waiting: Vec<(Block, Path<'b>)>,
+    /// Instructions written so far.
+    length: usize,
+}
+
+impl<'b> Walk<'b> {
+    fn join(&mut self, pc: u32) -> Block {
+        *self.joins.entry(pc).or_insert_with(|| {
+            let block = self.frame.builder.new_block();
+            let budget = self.frame.builder.emit(|f| f.func.dfg.append_block_param(block, I64));
+            self.waiting.push((block, Path::new(self.frame, pc, budget)));
+            block
+        })
+    }
+
+    fn follow(&mut self, mut path: Path<'b>) {
+        loop {
+            path.bail = None;
+            if let Some(pc) = path.plain_pc().filter(|_| path.cycles > 0) {
+                if !self.region.inside.contains(&pc) || self.length > 2 * MAX_INSTRUCTIONS {
+                    return self.chain(path);
+                }
+                if self.region.joins.contains(&pc) || path.cycles > MARGIN / 2 {
+                    let (block, budget) = (self.join(pc), check_budget(&mut path));
+                    return path.emit(|f| _ = f.ins().jump(block, &[budget.into()]));
+                }
+            }
+            let Some(pc) = path.pc.0.known() else { return self.chain(path) };
+            let fits = path.cycles + MAX_CYCLES < MARGIN && self.length < 3 * MAX_INSTRUCTIONS;
+            let Some(&instruction) = self.region.code.get(&pc).filter(|_| fits) else {
+                return path.write_exit();
+            };
+            self.length += 1;
+            let Ok(flow) = semantics::execute(&mut path, instruction, pc) else { return };
+            path.cycles += instruction.op.cycles();
+            let mut taken = false;
+            if let Flow::Branch { taken: condition, target, .. } = flow {
+                taken = condition.0.known() != Some(0);
+                if let Symbol::Value(condition, builder) = condition.0 {
+                    // Loops go on first, so that their code lies together.
+                    taken = target <= pc;
+                    let (mut other, here, there) = (path.clone(), builder.new_block(), builder.new_block());
+                    let (yes, no) = if taken { (here, there) } else { (there, here) };
+                    path.emit(|f| f.ins().brif(condition, yes, &[], no, &[]));
+                    builder.switch_to(there);
+                    advance(&mut other, &flow, !taken);
+                    self.waiting.push((there, other));
+                    builder.switch_to(here);
+                }
+            }
+            advance(&mut path, &flow, taken);
+        }
+    }
+
+    /// Goes on in another translation if there is one, through the table, so that none refers to another.
+    fn chain(&self, mut path: Path<'b>) {
+        if path.plain_pc().is_none() && !path.npc_follows {
+            let follows = path.npc.equals(path.pc + 4).0;
+            let follows = path.emit(|f| follows.value(f));
+            path.guard(follows);
+        }
+        let budget = check_budget(&mut path);
+        let (code, is_code) = path.emit(|f| {
+            let pc = path.pc.0.wide(f, false);
+            let (offset, table) = (f.ins().ishl_imm_u(pc, 1), f.ins().iconst(I64, self.entries as i64));
+            let entry = f.ins().iadd(table, offset);
+            let code = f.ins().load(I64, MemFlagsData::trusted(), entry, 0);
+            (code, f.ins().icmp_imm_s(IntCC::UnsignedGreaterThanOrEqual, code, FIRST_CODE_ADDRESS as i64))
+        });
+        path.guard(is_code);
+        path.emit(|f| {
+            let callee = f.func.import_signature(signature(CallConv::Tail, 3));
+            f.ins().return_call_indirect(callee, code, &[self.frame.state, self.frame.memory, budget]);
+        });
+    }
+}
+
+fn advance<'b>(path: &mut Path<'b>, flow: &Flow<Symbol<'b>>, taken: bool) {
+    let annulled;
+    (path.pc, path.npc, annulled) = flow.follow(path.npc, taken);
+    path.cycles += annulled;
+    path.npc_follows = matches!(flow, Flow::Next);
+}
+
+/// Charges the path's cycles, and leaves unless some remain.
+fn check_budget(path: &mut Path) -> Value {
+    let (budget, remains) = path.emit(|f| {
+        let budget = f.ins().iadd_imm_s(path.budget, -i64::from(path.cycles));
+        (budget, f.ins().icmp_imm_s(IntCC::SignedGreaterThan, budget, 0))
+    });
+    (path.budget, path.cycles, path.bail) = (budget, 0, None);
+    path.guard(remains);
+    budget
+}

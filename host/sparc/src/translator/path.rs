@@ -1,0 +1,281 @@
+//! The abstract machine on symbols: one straight path through a region.
+//!
+//! Every write goes to the [`State`] at once, and is also remembered for later reads on the path.
+//! So the state is whole between any two instructions, and leaving costs only the PC and the cycles.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::cursor::FuncCursor;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Value};
+
+use super::symbol::{self, Builder, Symbol};
+use super::{Exit, NPC_IS_STORED};
+use crate::flags::Known;
+use crate::machine::{Fact, Machine, Size};
+use crate::memory::{BYTES_AT, LINE_BITS, LOADS_AT, STORES_AT};
+use crate::state::{Cell, State, WINDOWS};
+use crate::word::{Pair, Word};
+
+/// What all paths of a function share.
+#[derive(Clone, Copy)]
+pub struct Frame<'b> {
+    pub builder: &'b Builder,
+    pub state: Value,
+    /// The start of the guest's mapping.
+    pub memory: Value,
+    /// Takes the budget and an [`Exit`], and returns.
+    pub exit: Block,
+}
+
+/// The path has left the function, and nothing can be added to it.
+pub struct Ended;
+
+#[derive(Clone)]
+pub struct Path<'b> {
+    pub frame: Frame<'b>,
+    pub pc: Word<Symbol<'b>>,
+    pub npc: Word<Symbol<'b>>,
+    /// Whether the nPC is known to be the PC plus 4, even if neither is known.
+    pub npc_follows: bool,
+    /// The cycles that were left where the path began, and those that it has used since.
+    pub budget: Value,
+    pub cycles: u32,
+    /// The block that leaves the current instruction to the interpreter, once one is needed.
+    pub bail: Option<Block>,
+    /// By [`Cell`], with the current window's 24 registers at their numbers.
+    remembered: [Option<Symbol<'b>>; Cell::COUNT],
+    /// The addresses of the current window's outs and locals, and of its ins.
+    window: [Option<Value>; 2],
+    flags: Known,
+    checked: [bool; 2],
+}
+
+fn flags() -> MemFlagsData {
+    MemFlagsData::trusted()
+}
+
+impl<'b> Path<'b> {
+    pub fn new(frame: Frame<'b>, pc: u32, budget: Value) -> Self {
+        let (pc, remembered) = (Word::from(pc), [None; Cell::COUNT]);
+        Self {
+            frame,
+            pc,
+            npc: pc + 4,
+            npc_follows: true,
+            budget,
+            cycles: 0,
+            bail: None,
+            remembered,
+            window: [None; 2],
+            flags: Known::Nothing,
+            checked: [false; 2],
+        }
+    }
+
+    pub fn emit<T>(&self, write: impl FnOnce(&mut FuncCursor) -> T) -> T {
+        self.frame.builder.emit(write)
+    }
+
+    /// The PC, if it is known and the nPC follows it.
+    pub fn plain_pc(&self) -> Option<u32> {
+        self.pc.0.known().filter(|pc| self.npc.0.known() == Some(pc.wrapping_add(4)))
+    }
+
+    /// Ends the current block by returning, with the path's PC, nPC and cycles.
+    pub fn write_exit(&self) {
+        let is_plain = self.npc_follows || self.plain_pc().is_some();
+        let exit: Exit = u64::from(self.cycles) << 32 | if is_plain { 0 } else { NPC_IS_STORED };
+        self.emit(|f| {
+            if !is_plain {
+                let npc = self.npc.0.value(f);
+                f.ins().store(flags(), npc, self.frame.state, offset_of!(State, npc) as i32);
+            }
+            let exit = match self.pc.0 {
+                Symbol::Constant(pc) => f.ins().iconst(I64, (exit | u64::from(pc)) as i64),
+                pc => {
+                    let pc = pc.wide(f, false);
+                    f.ins().bor_imm_u(pc, exit as i64)
+                }
+            };
+            f.ins().jump(self.frame.exit, &[self.budget.into(), exit.into()]);
+        });
+    }
+
+    /// Goes on only if `condition` is not zero, and otherwise returns as the path stands.
+    pub fn guard(&mut self, condition: Value) {
+        let builder = self.frame.builder;
+        let bail = self.bail.unwrap_or_else(|| {
+            let bail = builder.new_block();
+            let current = builder.switch_to(bail);
+            self.emit(|f| f.func.layout.set_cold(bail));
+            self.write_exit();
+            builder.switch_to(current);
+            bail
+        });
+        self.bail = Some(bail);
+        let next = builder.new_block();
+        self.emit(|f| f.ins().brif(condition, next, &[], bail, &[]));
+        builder.switch_to(next);
+    }
+
+    fn place(&mut self, index: u8) -> (Value, i32) {
+        if index >= Cell::GLOBALS.0 {
+            return (self.frame.state, 4 * i32::from(index));
+        }
+        let is_in = index >= 24;
+        let base = self.window[usize::from(is_in)].unwrap_or_else(|| {
+            let window = self.get(Cell::CWP);
+            let offset = if is_in { (window + 1) & (WINDOWS - 1) } else { window } << 6;
+            self.emit(|f| {
+                let offset = offset.0.wide(f, false);
+                f.ins().iadd(self.frame.state, offset)
+            })
+        });
+        self.window[usize::from(is_in)] = Some(base);
+        (base, 4 * i32::from(index - if is_in { 24 } else { 8 }))
+    }
+
+    /// Guards an access, and gives its address on the host, less [`BYTES_AT`].
+    fn open(&mut self, table: usize, size: Size, address: Word<Symbol<'b>>) -> Value {
+        let (line, misalignment) = (address >> LINE_BITS, address & (size as u32 - 1));
+        let is_open = self.emit(|f| {
+            let line = line.0.wide(f, false);
+            let entry = f.ins().iadd(self.frame.memory, line);
+            let open = f.ins().uload8(I32, flags(), entry, table as i32);
+            if misalignment.0.known() == Some(0) {
+                return open;
+            }
+            let misalignment = misalignment.0.value(f);
+            f.ins().icmp(IntCC::UnsignedLessThan, misalignment, open)
+        });
+        self.guard(is_open);
+        self.emit(|f| {
+            let offset = address.0.wide(f, false);
+            f.ins().iadd(self.frame.memory, offset)
+        })
+    }
+}
+
+fn index_of(register: u8) -> Cell {
+    Cell(if register < 8 { Cell::GLOBALS.0 + register } else { register })
+}
+
+impl<'b> Machine for Path<'b> {
+    type Bits = Symbol<'b>;
+    type Stop = Ended;
+
+    fn register(&mut self, number: u8) -> Word<Symbol<'b>> {
+        if number == 0 { 0.into() } else { self.get(index_of(number)) }
+    }
+
+    fn set_register(&mut self, number: u8, value: Word<Symbol<'b>>) {
+        if number != 0 {
+            self.set(index_of(number), value);
+        }
+    }
+
+    fn get(&mut self, Cell(index): Cell) -> Word<Symbol<'b>> {
+        let symbol = self.remembered[usize::from(index)].unwrap_or_else(|| {
+            let (base, offset) = self.place(index);
+            Symbol::Value(self.emit(|f| f.ins().load(I32, flags(), base, offset)), self.frame.builder)
+        });
+        self.remembered[usize::from(index)] = Some(symbol);
+        Word(symbol)
+    }
+
+    fn set(&mut self, cell: Cell, Word(symbol): Word<Symbol<'b>>) {
+        if self.remembered[usize::from(cell.0)].replace(symbol).is_some_and(|old| old.is(symbol)) {
+            return;
+        }
+        let (base, offset) = self.place(cell.0);
+        self.emit(|f| {
+            let value = symbol.value(f);
+            f.ins().store(flags(), value, base, offset);
+        });
+        if cell == Cell::CWP {
+            self.remembered[..32].fill(None);
+            self.window = [None; 2];
+        } else if cell == Cell::PSR {
+            self.checked[Fact::FpuIsReady as usize] = false;
+        }
+    }
+
+    fn load(&mut self, size: Size, address: Word<Symbol<'b>>) -> Result<Pair<Symbol<'b>>, Ended> {
+        let (host, at) = (self.open(LOADS_AT, size, address), BYTES_AT as i32);
+        let values = self.emit(|f| {
+            let mut swapped = |kind| {
+                let raw = f.ins().load(kind, flags(), host, at);
+                f.ins().bswap(raw)
+            };
+            match size {
+                Size::Byte => [f.ins().uload8(I32, flags(), host, at); 2],
+                Size::Half => {
+                    let half = swapped(I16);
+                    [f.ins().uextend(I32, half); 2]
+                }
+                Size::Word => [swapped(I32); 2],
+                Size::Double => {
+                    let wide = swapped(I64);
+                    symbol::split(f, wide)
+                }
+            }
+        });
+        let [high, low] = values.map(|value| Word(Symbol::Value(value, self.frame.builder)));
+        Ok([high, if size == Size::Double { low } else { 0.into() }])
+    }
+
+    fn store(
+        &mut self,
+        size: Size,
+        address: Word<Symbol<'b>>,
+        [high, low]: Pair<Symbol<'b>>,
+    ) -> Result<(), Ended> {
+        let host = self.open(STORES_AT, size, address);
+        self.emit(|f| {
+            let value = if size == Size::Double { symbol::join(f, [high.0, low.0]) } else { high.0.value(f) };
+            let value = match size {
+                Size::Byte => f.ins().ireduce(I8, value),
+                Size::Half => f.ins().ireduce(I16, value),
+                Size::Word | Size::Double => value,
+            };
+            let value = if size == Size::Byte { value } else { f.ins().bswap(value) };
+            f.ins().store(flags(), value, host, BYTES_AT as i32);
+        });
+        Ok(())
+    }
+
+    fn require(&mut self, condition: Word<Symbol<'b>>, _trap: Word<Symbol<'b>>) -> Result<(), Ended> {
+        self.assume(condition)
+    }
+
+    fn assume(&mut self, Word(condition): Word<Symbol<'b>>) -> Result<(), Ended> {
+        match condition {
+            Symbol::Constant(0) => {
+                self.write_exit();
+                return Err(Ended);
+            }
+            Symbol::Constant(_) => {}
+            Symbol::Value(condition, _) => self.guard(condition),
+        }
+        Ok(())
+    }
+
+    fn may_unmask(&mut self) -> Result<(), Ended> {
+        let offered = self.get(Cell::INTERRUPT);
+        self.assume(offered.equals(0))
+    }
+
+    fn known_flags(&self) -> Known {
+        self.flags
+    }
+
+    fn know_flags(&mut self, known: Known) {
+        self.flags = known;
+    }
+
+    fn must_check(&mut self, fact: Fact) -> bool {
+        !std::mem::replace(&mut self.checked[fact as usize], true)
+    }
+}

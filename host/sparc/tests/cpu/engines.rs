@@ -1,0 +1,202 @@
+//! Random programs give the same state, at the same cycles, however they are run and sliced.
+
+use flatsat_sparc::{Cpu, Devices, Engine, Stop, WINDOWS};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Random;
+
+use crate::assemble::*;
+
+const LENGTH: i32 = 48;
+const FPOPS: [u32; 25] = [
+    0x01, 0x05, 0x09, 0x29, 0x2A, 0x41, 0x42, 0x45, 0x46, 0x49, 0x4A, 0x4D, 0x4E, 0x69, 0xC4, 0xC6, 0xC8,
+    0xC9, 0xD1, 0xD2, 0x51, 0x52, 0x55, 0x56, 0x43,
+];
+
+fn number(random: &mut Random) -> u32 {
+    let corners = [
+        0,
+        1,
+        2,
+        !0,
+        1 << 31,
+        !0 >> 1,
+        0x3F80_0000,
+        0x3FF0_0000,
+        0x0080_0000,
+        0x0010_0000,
+        0x7F80_0000,
+        0x7FF0_0000,
+        0x41E0_0000,
+    ];
+    match random.random_range(0..3) {
+        0 => *corners.choose(random).unwrap(),
+        1 => random.random::<u32>() & 0x81FF_FFFF | 0x3E00_0000,
+        _ => random.random(),
+    }
+}
+
+fn random_instruction(random: &mut Random, index: i32, floats: bool) -> u32 {
+    let mut register = || *[0, 1, 2, 3, 8, 9, 10, 16, 20, 24, 25].choose(random).unwrap();
+    let (rd, rs1, rs2) = (register(), register(), register());
+    let mut pick = |choices: &[u32]| *choices.choose(random).unwrap();
+    let (access, float_access) =
+        (pick(&[0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 13, 15]), pick(&[0x20, 0x23, 0x24, 0x27, 0x25]));
+    let (system, opf) =
+        (pick(&[0x28, 0x29, 0x2A, 0x2B, 0x30, 0x32, 0x3A, 0x3B, 0x3C, 0x3C, 0x3D, 0x3D]), pick(&FPOPS));
+    let operand = if random.random() { rs2 } else { immediate(number(random) as i32) };
+    let (target, offset) = (random.random_range(0..LENGTH), immediate(random.random_range(0..16) * 8));
+    let [f1, f2, f3] = [(); 3].map(|()| random.random_range(0..8));
+    match random.random_range(0..if floats { 160 } else { 100 }) {
+        0..50 => instruction(ARITHMETIC, random.random_range(0..0x28), rd, rs1, operand),
+        50..62 => branch(2, random.random_range(0..32), random.random_range(1..5)),
+        62..64 => branch(2, random.random_range(0..32), target - index),
+        64..80 => instruction(MEMORY, access, rd, 6, offset),
+        80..88 => instruction(
+            ARITHMETIC,
+            system,
+            if system == 0x30 { 0 } else { rd },
+            if system == 0x28 { 0 } else { rs1 },
+            operand,
+        ),
+        88..91 => rd << 25 | NOP | number(random) >> 10,
+        91 => 1 << 30 | random.random_range(1..5),
+        92 => instruction(ARITHMETIC, 0x38, rd, 7, immediate(4 * (index + random.random_range(1..5)))),
+        // Anywhere: devices, nothing, and unaligned.
+        93 => instruction(MEMORY, access, rd, rs1, operand),
+        94 => instruction(MEMORY, access, rd, 6, immediate(random.random_range(0..64))),
+        // The program rewrites the low byte of one of its instructions.
+        95 if random.random_ratio(1, 3) => instruction(MEMORY, 5, rd, 7, immediate(4 * target + 3)),
+        96 => instruction(ARITHMETIC, 0x31, 0, 0, immediate((PSR | random.random::<u32>() & 0xF07) as i32)),
+        97 => instruction(MEMORY, 0x3C, rd, 6, 0xA << 5 | rs2),
+        95..100 => NOP,
+        100..140 => fpop(opf, f1, f2, f3),
+        140..153 => instruction(MEMORY, float_access, f1, 6, offset),
+        153 if random.random_ratio(1, 4) => instruction(MEMORY, 0x21, 0, 6, offset),
+        _ => branch(6, random.random_range(0..32), random.random_range(1..5)),
+    }
+}
+
+/// Interrupts return to their instruction, and other traps skip it, after emptying the FPU's queue.
+fn handler(trap: u32) -> [u32; 4] {
+    let (first, second) = if (0x11..0x20).contains(&trap) { (17, 0) } else { (18, 4) };
+    let drain = if trap == 8 { instruction(MEMORY, 0x26, 0, 6, immediate(0)) } else { NOP };
+    [
+        drain,
+        instruction(ARITHMETIC, 0x38, 0, first, 0),
+        instruction(ARITHMETIC, 0x39, 0, 18, immediate(second)),
+        NOP,
+    ]
+}
+
+fn random_processor(seed: u64, engine: Engine) -> Cpu {
+    let random = &mut Random::seed_from_u64(seed);
+    let mut code: Vec<_> =
+        (0..LENGTH).map(|index| random_instruction(random, index, seed.is_multiple_of(2))).collect();
+    code.extend([NOP; 4]);
+    code.push(branch(2, 24, -LENGTH - 4));
+    let mut cpu = processor(engine, &code, handler);
+    write(&mut cpu, DATA, &[(); 32].map(|()| number(random)));
+    (1..6).chain(8..32).for_each(|register| cpu.state.set_register(register, number(random)));
+    (0..8).for_each(|register| cpu.state.set_float(register, number(random)));
+    cpu.state.set_fsr(if random.random_ratio(1, 4) { random.random() } else { 0 });
+    cpu.memory.watch(DATA + 0x100, 4).unwrap();
+    cpu
+}
+
+/// Everything in the upper half of the address space, with a log of what it was asked.
+#[derive(Default)]
+struct Witness {
+    log: Vec<[u64; 3]>,
+    acknowledged: bool,
+}
+
+impl Devices for Witness {
+    fn read(&mut self, cycle: u64, address: u32, bytes: u32) -> Option<u32> {
+        self.write(cycle, address, bytes, 0).map(|()| cycle as u32)
+    }
+
+    fn write(&mut self, cycle: u64, address: u32, _: u32, value: u32) -> Option<()> {
+        self.log.push([cycle, address.into(), value.into()]);
+        (address >> 31 != 0).then_some(())
+    }
+
+    fn acknowledge(&mut self, cycle: u64, level: u8) {
+        self.log.push([cycle, 0, level.into()]);
+        self.acknowledged = true;
+    }
+}
+
+fn run_to(cpu: &mut Cpu, devices: &mut Witness, until: u64) -> Stop {
+    loop {
+        let stop = cpu.run(until, devices);
+        if std::mem::take(&mut devices.acknowledged) {
+            cpu.state.offer_interrupt(0);
+        }
+        if !matches!(stop, Stop::Device | Stop::Watched { .. }) {
+            return stop;
+        }
+    }
+}
+
+fn visible(Cpu { state, memory, .. }: &Cpu) -> impl PartialEq + std::fmt::Debug + use<> {
+    let windows: Vec<_> =
+        (0..WINDOWS).flat_map(|window| (0..24).map(move |n| state.register_in(window, n))).collect();
+    let control = [state.pc, state.npc, state.psr(), state.fsr(), state.y(), state.wim(), state.tbr()];
+    let floats: Vec<_> = (0..32).map(|register| state.float(register)).collect();
+    (
+        state.cycles,
+        control,
+        windows,
+        floats,
+        [CODE, DATA].map(|start| memory.read(start, 256).unwrap().to_vec()),
+    )
+}
+
+#[test]
+fn the_translator_and_the_interpreter_agree() {
+    let programs = std::env::var("FLATSAT_RANDOM_PROGRAMS").map_or(300, |count| count.parse().unwrap());
+    let (mut translated, mut all) = (0, 0);
+    for seed in 0..programs {
+        let random = &mut Random::seed_from_u64(!seed);
+        let engines = [Engine::Interpreter, Engine::EagerTranslator, Engine::Translator];
+        let mut runs = engines.map(|engine| (random_processor(seed, engine), Witness::default()));
+        let mut until = 0;
+        for _ in 0..12 {
+            until += random.random_range(1..4000);
+            let (level, early) = (random.random_range(0..16), until - random.random_range(0..2));
+            let [reference, others @ ..] = runs.each_mut().map(|(cpu, devices)| {
+                // Only some stop on the way.
+                if cpu.translated_cycles() % 2 == 1 {
+                    run_to(cpu, devices, early);
+                }
+                let stop = run_to(cpu, devices, until);
+                cpu.state.offer_interrupt(level);
+                (stop, visible(cpu), std::mem::take(&mut devices.log))
+            });
+            others.iter().for_each(|other| assert_eq!(other, &reference, "seed {seed}"));
+        }
+        translated += runs[1].0.translated_cycles();
+        all += runs[1].0.state.cycles;
+    }
+    assert!(
+        !cfg!(target_arch = "x86_64") || translated > all / 3,
+        "only {translated} of {all} cycles were translated"
+    );
+}
+
+#[test]
+fn random_words_cannot_harm_the_host() {
+    for seed in 0..200 {
+        let random = &mut Random::seed_from_u64(seed);
+        let mut code: Vec<u32> = (0..64).map(|_| random.random::<u32>() | 1 << 31).collect();
+        code.push(branch(2, 24, -64));
+        let [interpreted, translated] = [Engine::Interpreter, Engine::EagerTranslator].map(|engine| {
+            let mut cpu = processor(engine, &code, handler);
+            // The very end of the address space is memory too.
+            cpu.memory.map(0xFFFF_F000, 0x1000, true).unwrap();
+            (run_to(&mut cpu, &mut Witness::default(), 5000), visible(&cpu))
+        });
+        assert_eq!(interpreted, translated, "seed {seed}");
+    }
+}

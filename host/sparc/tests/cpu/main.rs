@@ -1,0 +1,5 @@
+//! The processor on small programs, under every engine.
+
+mod assemble;
+mod engines;
+mod instructions;
