@@ -2,6 +2,8 @@
 
 mod bench_files;
 mod camera;
+mod firmware;
+mod flashing;
 mod foreign_nodes;
 mod interrupted;
 mod links;

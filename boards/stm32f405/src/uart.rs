@@ -15,7 +15,7 @@ pub const APB1_HZ: u32 = CORE_HZ / 4;
 pub const APB2_HZ: u32 = CORE_HZ / 2;
 
 pub static HOST: Uart<1, 1024, 512> = Uart::new();
-pub static LOG: Uart<2, 1, 256> = Uart::new();
+pub static LOG: Uart<2, 1, 128> = Uart::new();
 /// It queues little, so that it falls silent soon after the board goes safe.
 pub static RS422: Uart<3, 256, 16> = Uart::new();
 

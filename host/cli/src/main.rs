@@ -6,6 +6,7 @@ mod demo;
 mod failure;
 mod join;
 mod link;
+mod node;
 mod process;
 mod run;
 mod terminal;
@@ -66,6 +67,9 @@ enum Command {
     /// Read 1553 recordings
     #[command(subcommand, after_help = "Example:\n  flatsat bus dump runs/camera-1/bus.c10")]
     Bus(bus::Command),
+    /// Flash an I/O board, and read its log
+    #[command(subcommand, after_help = "Example:\n  flatsat node flash")]
+    Node(node::Command),
     #[command(name = child::COMMAND, hide = true)]
     Child,
 }
@@ -81,6 +85,7 @@ fn main() -> ExitCode {
         Command::Join(options) => join::run(options),
         Command::Link(command) => link::run(command),
         Command::Bus(command) => bus::run(command),
+        Command::Node(command) => node::run(command),
         Command::Child => child::work(),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -4,16 +4,18 @@
 #![no_main]
 
 mod aside;
+mod logged;
 
 use flatsat_core::storage::Fixed;
 use flatsat_simfe_hal::hi6138;
-use flatsat_simfe_hal::loopback::{Loopback, LoopbackIo};
+use flatsat_simfe_hal::loopback::Loopback;
 use flatsat_simfe_hal::node::Hardware;
 use flatsat_simfe_hal::port::Capabilities;
 use flatsat_stm32f405::{Board, CHIPS, Watchdog, log, uart};
 use stm32f4xx_hal::pac;
 
 use crate::aside::Aside;
+use crate::logged::LoggedIo;
 
 // SAFETY: nothing else has this name, by which the host finds it.
 #[allow(unsafe_code)]
@@ -51,6 +53,6 @@ fn main() -> ! {
     let (core, chip) = (cortex_m::Peripherals::take().unwrap(), pac::Peripherals::take().unwrap());
     let watchdog = Watchdog::start(chip.IWDG);
     flatsat_stm32f405::start(core.SYST, &chip.RCC, &FLATSAT_IDENTITY);
-    let hardware = Hardware { port: &mut new_port(), io: &mut LoopbackIo::default() };
+    let hardware = Hardware { port: &mut new_port(), io: &mut LoggedIo::default() };
     flatsat_stm32f405::run(hardware, Emulated, watchdog)
 }
