@@ -18,6 +18,6 @@ pub use error::{BenchError, SettingError};
 pub use overrides::Override;
 pub use plan::{ModelPlan, Network, Plan};
 pub use registry::{Attachment, BuildModel, Built, Registry, Services};
-pub use settings::{Period, Settings, Span, value_from_toml};
+pub use settings::{Period, Settings, Span, deserialize, value_from_toml};
 pub use site::{Contact, Site};
 pub use source::{Source, sha256};

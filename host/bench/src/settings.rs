@@ -23,7 +23,8 @@ pub struct Settings<'a> {
     pub(crate) files: RefCell<BTreeMap<String, String>>,
 }
 
-pub(crate) fn deserialize<T: DeserializeOwned>(
+/// Reads a part of a table as [`Settings::parse`] does. `also_known` are keys that were taken out of it.
+pub fn deserialize<T: DeserializeOwned>(
     value: impl Into<toml::Value>,
     also_known: &[&str],
 ) -> Result<T, SettingError> {
@@ -77,11 +78,24 @@ impl Settings<'_> {
             .filter(|name| !name.contains(['*', '?']))
     }
 
+    /// Refuses `key` if a server has set it on a node that was joined by hand. `deed` is what
+    /// that would let the server do: "choose a node's code".
+    pub fn forbid_to_server(&self, key: &str, deed: &str) -> Result<(), SettingError> {
+        match self.is_set_by_server(key) {
+            true => Err(SettingError::new(key, format!("a server cannot {deed}"))),
+            false => Ok(()),
+        }
+    }
+
+    fn is_set_by_server(&self, key: &str) -> bool {
+        self.plan.untrusted.iter().any(|set| lies_in(&format!("{}.{key}", self.key), set))
+    }
+
     /// The content of the file that `key` names as `path`. Models open no file in any other way.
     pub fn read_file(&self, key: &str, path: &Path) -> Result<Vec<u8>, SettingError> {
         let (folder, whole_key) = (&self.plan.source.folder, format!("{}.{key}", self.key));
         let file = folder.join(path);
-        if self.plan.untrusted.iter().any(|set| lies_in(&whole_key, set)) {
+        if self.is_set_by_server(key) {
             // A missing file gets the same answer, so the server learns nothing of this machine.
             let inside = file.canonicalize().and_then(|file| Ok(file.starts_with(folder.canonicalize()?)));
             if !inside.unwrap_or(false) {
