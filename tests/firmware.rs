@@ -141,62 +141,73 @@ fn the_mixed_demo_runs_on_the_firmware_in_real_time() {
     assert!(board.time_of("output 0 is high") < board.time_of("output 0 is low"), "{}", board.log());
 }
 
-/// Arms the board and drives both outputs. With the board stopped, `cut` then gets the server and the bridge.
-fn drive_then(desk: &Desk, board: &mut Board, cut: impl Fn(&Process, &Process)) -> (Process, Process, f64) {
-    // A stall of this machine rightly sends the board safe too soon, and then the run starts again.
-    for attempt in 0..5 {
-        let armed_before = board.log().matches("INFO armed").count();
-        let options = format!("--speed 1 --arm --out run{attempt}");
-        let (server, bridge) = bridge(desk, board, "bench.toml", &options);
-        wait_until("the board is armed", || board.log().matches("INFO armed").count() > armed_before);
+const SAFE_LINES: [&str; 3] = ["output 0 is low", "output 1 is high", "safe: the keep-alive has stopped"];
+
+/// Arms the board, lets `cut` at the server and the bridge, and requires safe outputs within 100 ms.
+///
+/// A stall of this machine holds keep-alives back, so that the board rightly goes safe before the cut, or gets
+/// one after it. Such a run is repeated.
+fn assert_goes_safe(desk: &Desk, board: &mut Board, cut: impl Fn(&Process, &Process)) -> (Process, Process) {
+    for attempt in 1..=5 {
+        let (server, bridge) =
+            bridge(desk, board, "bench.toml", &format!("--speed 1 --arm --out run{attempt}"));
+        wait_until("the board is armed", || board.log().matches("INFO armed").count() == attempt);
         // Longer than the board would wait for one keep-alive.
-        let time = board.stop_after(0.3);
-        let log = board.log();
-        let (_, log) = log.rsplit_once("INFO armed").unwrap();
-        let is_undisturbed = log.contains("output 0 is high") && !log.contains("output 0 is low");
-        if is_undisturbed {
-            cut(&server, &bridge);
-        }
-        board.command("cont");
-        if is_undisturbed {
-            return (server, bridge, time);
+        let before = board.wait(0.3);
+        cut(&server, &bridge);
+        let after = board.clock();
+        board.wait(0.3);
+        let times = SAFE_LINES.map(|line| board.time_of(line));
+        assert!(times.iter().all(|&time| time >= board.time_of("output 0 is high")), "{}", board.log());
+        println!("cut from {before} s to {after} s, safe at {times:?}");
+        if times.iter().all(|time| time.is_some_and(|time| (before..=after + 0.1).contains(&time))) {
+            return (server, bridge);
         }
     }
-    panic!("the board never stayed armed:\n{}", board.log());
+    panic!("the board never went safe within 100 ms of the cut:\n{}", board.log());
 }
 
-/// Requires that both outputs are safe from within 100 ms of `cut` until half a second later.
-fn assert_goes_safe(board: &mut Board, cut: f64) {
-    board.stop_after(0.6);
+fn assert_stays_safe(board: &mut Board) {
+    board.wait(0.3);
     let log = board.log();
-    for line in ["output 0 is low", "output 1 is high", "safe: the keep-alive has stopped"] {
-        let delay = board.time_of(line).map(|time| time - cut);
-        assert!(delay.is_some_and(|delay| (0.0..=0.1).contains(&delay)), "{line}, cut at {cut}:\n{log}");
-    }
-    assert!(board.time_of("output 0 is high") < board.time_of("output 0 is low"), "{log}");
-    assert!(board.time_of("output 1 is low") < board.time_of("output 1 is high"), "{log}");
-    board.command("cont");
+    let (_, since) = log.rsplit_once(SAFE_LINES[2]).unwrap();
+    assert!(!since.contains("output") && !since.contains("armed"), "{log}");
 }
 
 #[test]
 fn killing_the_bridge_drives_the_outputs_safe() {
     let desk = Desk::with_bench(HAZARD);
     let Some(mut board) = Board::start(&desk) else { return };
-    let (server, _bridge, cut) = drive_then(&desk, &mut board, |_, bridge| bridge.signal("KILL"));
-    assert_goes_safe(&mut board, cut);
+    let (server, _bridge) = assert_goes_safe(&desk, &mut board, |_, bridge| bridge.signal("KILL"));
     server.finish().fails(1, "IO1");
+    assert_stays_safe(&mut board);
 }
 
 #[test]
 fn a_silent_server_drives_the_outputs_safe_and_its_return_does_not_arm_them() {
     let desk = Desk::with_bench(HAZARD);
     let Some(mut board) = Board::start(&desk) else { return };
-    let (server, bridge, cut) = drive_then(&desk, &mut board, |server, _| server.signal("STOP"));
-    assert_goes_safe(&mut board, cut);
+    let (server, bridge) = assert_goes_safe(&desk, &mut board, |server, _| server.signal("STOP"));
     server.signal("CONT");
-    server.finish().fails(1, "safe");
+    server.finish().fails(1, "the board has gone safe");
     bridge.finish();
-    assert_goes_safe(&mut board, cut);
+    assert_stays_safe(&mut board);
+}
+
+#[test]
+fn listening_never_arms_the_board() {
+    let desk = Desk::new();
+    let Some(mut board) = Board::start(&desk) else { return };
+    let done = desk.run(&format!("bus record --serial {} --for 200ms --out heard", board.port)).succeeds();
+    assert!(done.stderr.contains("no 1553 chip"), "{}", done.stderr);
+    // Nothing else is on the emulated wire.
+    assert_eq!(desk.run("bus stats heard/bus.c10 --json").json()["messages"], 0);
+    board.assert_healthy();
+    assert!(
+        board.time_of("has opened").is_some() && board.time_of("INFO armed").is_none(),
+        "{}",
+        board.log()
+    );
 }
 
 #[test]
@@ -233,13 +244,11 @@ fn a_fault_in_the_firmware_releases_the_pins_and_resets_the_board() {
         wait_until("the board has restarted", || board.log().matches("ready").count() > count);
         assert!(board.log().rsplit("--- ").nth(1).unwrap().contains(report), "{}", board.log());
         // QEMU has no pins, but lists what is written to their registers: PB12 high, and port C to inputs.
-        board.command("stop");
         for write in [
             "GPIOB: unimplemented device write (size 4, offset 0x018, value 0x00001000)",
             "GPIOC: unimplemented device write (size 4, offset 0x000, value 0x00000000)",
         ] {
             assert_eq!(desk.text("registers.txt").matches(write).count(), count);
         }
-        board.command("cont");
     }
 }

@@ -71,16 +71,15 @@ impl<'a> Board<'a> {
     }
 
     /// The board's own clock in seconds, rounded down to its tick. It stands still while QEMU is stalled.
-    fn clock(&mut self) -> f64 {
+    pub fn clock(&mut self) -> f64 {
         let word = self.command(&format!("xp /1wu {}", self.address_of("TICKS_LOW")));
         word.split_whitespace().last().unwrap().parse::<f64>().unwrap() / 1000.0
     }
 
-    /// Lets so many seconds pass on the board's clock, stops the board, and gives its time.
-    pub fn stop_after(&mut self, seconds: f64) -> f64 {
+    /// Lets so many seconds pass on the board's clock, and gives its time.
+    pub fn wait(&mut self, seconds: f64) -> f64 {
         let end = self.clock() + seconds;
         wait_until("the board's time has passed", || self.clock() >= end);
-        self.command("stop");
         self.clock()
     }
 
@@ -95,13 +94,12 @@ impl<'a> Board<'a> {
 
     /// Requires that the firmware has not failed, and that its stack has always had room for an interrupt.
     pub fn assert_healthy(&mut self) {
-        self.stop_after(0.2);
+        self.wait(0.2);
         let log = self.log();
         assert!(log.matches("--- ").count() == 1 && !log.contains("ERROR"), "{log}");
         let stack = log.rsplit_once("stack: ").unwrap().1.split(' ');
         let bytes: Vec<u32> = stack.take(3).filter_map(|word| word.parse().ok()).collect();
         println!("the stack's high-water mark is {} of {} bytes", bytes[0], bytes[1]);
         assert!(bytes[0] + 256 <= bytes[1], "{log}");
-        self.command("cont");
     }
 }
