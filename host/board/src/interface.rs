@@ -3,7 +3,8 @@
 //! The model plugs into a bus with a port whose settings are a [`BoardSpec`]. The bus passes it batches of
 //! [`Request`]s and gets batches of [`Report`]s back. All times in both are the bench's.
 //!
-//! 1. **Set-up**, once, from the bus's `start`: `Attach`, `Declare`, `AddFault`, then `Start`. The model
+//! 1. **Set-up**, once, from the bus's `start`: `Attach`, `Declare`, then `Start`; `AddFault` needs
+//!    the board's clock, so it goes in the first batch. The model
 //!    itself opens the session, arms the board and sets up its I/O.
 //! 2. **Buffers**: `Write`, `Discard` and `SetState`, as they come. Declare a queue at its whole depth: the
 //!    model keeps what the board has no room for, and fails the run if that depth is passed.

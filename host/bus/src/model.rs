@@ -204,6 +204,12 @@ impl Model for BusModel {
         Ok(())
     }
 
+    fn salvage(&mut self, cx: &mut Context) {
+        if let Some(wire) = &mut self.stations.wire {
+            wire.salvage(cx);
+        }
+    }
+
     fn finish(&mut self, cx: &mut Context) -> Result<(), Fault> {
         // An order that cannot be carried out fails the run, however late it was given.
         self.stations.update_controller(&mut self.engines, cx)?;

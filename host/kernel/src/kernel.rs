@@ -14,7 +14,8 @@ use crate::proxy::{Pending, Proxy};
 use crate::remote::{Alone, Links, Step};
 use crate::stopwatch::{Account, Stopwatch};
 use crate::{
-    Access, Description, Failure, Fault, Model, Observer, Role, Setup, Subject, Time, Value, ValueRef,
+    Access, Context, Description, Failure, Fault, Model, Observer, Role, Setup, Subject, Time, Value,
+    ValueRef,
 };
 
 /// The named event that follows the start of all models.
@@ -342,6 +343,12 @@ impl Kernel {
     fn abort(&mut self, failure: Failure) -> Failure {
         self.settle_all();
         let failure = self.failure.take().unwrap_or(failure);
+        for model in 0..self.models.len() {
+            let ModelSlot { code, first_field, .. } = &mut self.models[model];
+            if let (Some(mut code), first_field) = (code.take(), *first_field) {
+                self.catching_panics(|kernel| code.salvage(&mut Context { kernel, model, first_field }));
+            }
+        }
         if let Some(mut observer) = self.observer.take() {
             // The first failure is the one to report, and is often why closing fails too.
             let _ = observer.close(failure.time);

@@ -16,6 +16,10 @@ pub trait Model {
     fn finish(&mut self, _cx: &mut Context) -> Result<(), Fault> {
         Ok(())
     }
+
+    /// Runs instead of `finish` when the run is aborted, for a model on the server: its last chance to
+    /// trace, log or save what it has been holding back.
+    fn salvage(&mut self, _cx: &mut Context) {}
 }
 
 /// A published model, ready to be connected.

@@ -6,7 +6,7 @@ use flatsat_core::mil1553::{
     Command, Controller, FaultRule, Handled, Message, Outcome, Record, Status, Subsystem, Terminal, Verdict,
 };
 use flatsat_core::storage::Growing;
-use flatsat_kernel::{Context, Entry, Fault, Input, Level, Publisher, RUN_ENDING, Time, Type};
+use flatsat_kernel::{Context, Entry, Fault, Level, Publisher, RUN_ENDING, Time};
 
 use super::Board;
 use super::feed::Feed;
@@ -39,8 +39,6 @@ pub(crate) struct Wire {
     pub ending: Entry,
     spec: BoardSpec,
     handle: BoardHandle,
-    armed: Input<bool>,
-    was_armed: bool,
     units: Vec<Unit>,
     /// The table of a real controller, by which its model is told of the messages that the monitor hears.
     overheard: Option<Vec<Message>>,
@@ -59,8 +57,6 @@ impl Wire {
             ending: publisher.subscribes(RUN_ENDING),
             spec: board.spec,
             handle: BoardHandle::new(board.name, publisher),
-            armed: publisher.reads(&format!("{}.armed", board.name), Type::Bool),
-            was_armed: false,
             units: Vec::new(),
             overheard: None,
             set_up: Vec::new(),
@@ -123,11 +119,6 @@ impl Wire {
         if now >= self.next_tick || self.outcomes.is_missing(now) {
             let reports = self.handle.collect(cx)?;
             self.read(reports, Time::MAX, members, cx)?;
-            let is_armed = cx.get(self.armed);
-            if std::mem::replace(&mut self.was_armed, is_armed) && !is_armed {
-                // The board will fail the run at the next batch, and nothing is recorded after that.
-                self.merge.release(cx, Time::MAX);
-            }
         }
         if now >= self.next_tick {
             self.next_tick = now + self.spec.tick;
@@ -154,6 +145,11 @@ impl Wire {
         self.read(reports, end, members, cx)?;
         self.merge.release(cx, Time::MAX);
         Ok(())
+    }
+
+    /// Records what is held, although the wire may not have caught up with it.
+    pub fn salvage(&mut self, cx: &mut Context) {
+        self.merge.release(cx, Time::MAX);
     }
 
     fn close_batch(&mut self, members: &Members, cx: &mut Context) -> Result<Vec<Request>, Fault> {

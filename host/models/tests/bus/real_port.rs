@@ -35,7 +35,6 @@ impl Mock {
         publisher.port(Port { section: "buses".into(), target: None, settings: spec.to_port() });
         publisher.routine(DELIVER, Type::Words, Type::Nothing);
         publisher.outbox(REPORTS);
-        publisher.field::<bool>("armed", "", false);
         Ok(Box::new(Self {
             exchange: publisher.routine(EXCHANGE, Type::Words, Type::Words),
             asked: ["terminals", "messages", "faults"].map(|name| publisher.field(name, "", 0)),
