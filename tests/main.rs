@@ -10,6 +10,7 @@ mod links;
 mod lost_nodes;
 mod mixed;
 mod nodes;
+mod real_ports;
 mod recordings;
 mod runs;
 mod support;

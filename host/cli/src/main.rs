@@ -64,7 +64,7 @@ enum Command {
     /// Make keys for links between machines, and measure such links
     #[command(subcommand, after_help = "Example:\n  flatsat link test")]
     Link(link::Command),
-    /// Read 1553 recordings
+    /// Make and read 1553 recordings
     #[command(subcommand, after_help = "Example:\n  flatsat bus dump runs/camera-1/bus.c10")]
     Bus(bus::Command),
     /// Flash an I/O board, and read its log

@@ -15,6 +15,7 @@ use crate::process::catch_interruption;
 use crate::terminal::{self, Progress};
 use placement::{Nodes, Placement};
 use recorder::Recorder;
+pub use recorder::TRAFFIC;
 use summary::Summary;
 
 #[derive(clap::Args)]

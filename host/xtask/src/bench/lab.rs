@@ -29,7 +29,13 @@ pub struct Summary {
     pub wall_s: f64,
     pub events: u64,
     pub bus_messages: u64,
+    pub lateness_us: Option<Lateness>,
     values: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Deserialize)]
+pub struct Lateness {
+    pub p99: f64,
 }
 
 impl Summary {

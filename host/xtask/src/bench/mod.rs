@@ -7,6 +7,7 @@ mod cores;
 mod lab;
 mod link;
 mod memory;
+mod pacing;
 mod recording;
 mod scheduler;
 mod table;
@@ -20,10 +21,11 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 6] = [
+pub const GROUPS: [(&str, Group); 7] = [
     ("scheduler", scheduler::measure),
     ("link", link::measure),
     ("cores", cores::measure),
+    ("pacing", pacing::measure),
     ("busload", busload::measure),
     ("recording", recording::measure),
     ("memory", memory::measure),

@@ -1,4 +1,6 @@
-//! `flatsat bus`: reads Chapter 10 recordings.
+//! `flatsat bus`: makes and reads Chapter 10 recordings.
+
+mod record;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -36,6 +38,9 @@ pub enum Command {
         #[command(flatten)]
         selection: Selection,
     },
+    /// Listen to a real bus through a board, without a bench and without transmitting
+    #[command(after_help = "Example:\n  flatsat bus record --serial /dev/ttyUSB0 --for 1m --out capture")]
+    Record(record::Options),
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -86,6 +91,7 @@ impl Selection {
 
 pub fn run(command: Command) -> Result<(), Failure> {
     let printed = match command {
+        Command::Record(options) => return record::run(options),
         Command::Stats { file, json } => {
             let stats = Stats::gather(&mut open(&file)?).map_err(|error| unreadable(&file, error))?;
             warn(&file, &stats.damage);
