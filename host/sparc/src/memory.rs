@@ -95,6 +95,7 @@ impl Bytes<'_> {
 pub struct Memory {
     pub(crate) mapping: MmapMut,
     pub(crate) decoded: PerInstruction,
+    pub(crate) readable: Vec<Range<u64>>,
     writable: Vec<Range<u64>>,
     watched: Vec<Range<u64>>,
     /// The addresses of decoded instructions that have changed since the translator last looked.
@@ -112,7 +113,14 @@ fn span(address: u32, bytes: usize) -> Range<u64> {
 impl Memory {
     pub(crate) fn new() -> io::Result<Self> {
         let (mapping, decoded) = (reserve(MAPPING_BYTES)?, PerInstruction::new()?);
-        Ok(Self { mapping, decoded, writable: Vec::new(), watched: Vec::new(), rewritten: Vec::new() })
+        Ok(Self {
+            mapping,
+            decoded,
+            readable: Vec::new(),
+            writable: Vec::new(),
+            watched: Vec::new(),
+            rewritten: Vec::new(),
+        })
     }
 
     /// Adds memory, full of zeros. A guest's store to memory that is not writable goes to the devices.
@@ -126,6 +134,7 @@ impl Memory {
             return Err(MemoryError::Overlap(address + line as u32 * LINE_BYTES));
         }
         loads.fill(1);
+        self.readable.push(range.clone());
         if writable {
             self.mapping[STORES_AT..][lines(&range)].fill(1);
             self.writable.push(range);

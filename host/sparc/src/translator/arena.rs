@@ -19,7 +19,11 @@ pub struct Arena {
 
 impl Arena {
     pub fn new(gateway: &[u8]) -> io::Result<Self> {
-        let empty = Self { mapping: reserve(BYTES)?.make_exec()?, used: 0 };
+        let mapping = reserve(BYTES)?.make_exec()?;
+        // Code is dense, and much of it would otherwise miss the instruction TLB.
+        #[cfg(target_os = "linux")]
+        let _ = mapping.advise(memmap2::Advice::HugePage);
+        let empty = Self { mapping, used: 0 };
         Ok(empty.add([gateway])?.0)
     }
 

@@ -75,8 +75,13 @@ impl Compiler {
 
     pub fn translate(&mut self, region: &Region) -> Vec<u8> {
         let (builder, arguments) = start(signature(CallConv::Tail, 3));
-        let frame =
-            Frame { builder: &builder, state: arguments[0], memory: arguments[1], exit: builder.new_block() };
+        let frame = Frame {
+            builder: &builder,
+            state: arguments[0],
+            memory: arguments[1],
+            exit: builder.new_block(),
+            readable: &region.readable,
+        };
         let mut walk = Walk {
             frame,
             region,

@@ -22,6 +22,8 @@ use region::Region;
 const MARGIN: u32 = 320;
 /// Jumps to an address before it is translated.
 const HOT: u64 = 300;
+/// Making code executable takes two system calls, so it is done in batches this many cycles apart.
+const INSTALL_PERIOD: u64 = 50_000;
 // An entry is a count of jumps, this mark, or the host address of a translation.
 const WAITING: u64 = FIRST_CODE_ADDRESS - 1;
 const FIRST_CODE_ADDRESS: u64 = 4096;
@@ -43,6 +45,8 @@ pub struct Translator {
     /// Started by the first hot address.
     worker: Option<Worker>,
     requests: u64,
+    /// The cycle at which finished translations were last looked for.
+    looked_at: u64,
     /// By entry: the request's number, and the addresses that stop counting meanwhile.
     awaited: FxHashMap<u32, (u64, Vec<u32>)>,
     /// The entries of the regions that hold code from each line of memory.
@@ -74,7 +78,17 @@ impl Translator {
     pub fn new(is_eager: bool) -> io::Result<Self> {
         let (entries, hot) = (PerInstruction::new()?, if is_eager { 1 } else { HOT });
         let (awaited, by_line) = Default::default();
-        Ok(Self { entries, cycles: 0, hot, is_eager, worker: None, requests: 0, awaited, by_line })
+        Ok(Self {
+            entries,
+            cycles: 0,
+            hot,
+            is_eager,
+            worker: None,
+            requests: 0,
+            looked_at: 0,
+            awaited,
+            by_line,
+        })
     }
 
     /// Counts a jump, and says whether [`run`](Self::run) has anything to do at its target.
@@ -100,7 +114,10 @@ impl Translator {
         if is_plain && self.wants(state.pc) && *self.entries.at(state.pc) < WAITING {
             self.request(state.pc, memory);
         }
-        if !self.awaited.is_empty() {
+        if !self.awaited.is_empty()
+            && (self.is_eager || state.cycles.abs_diff(self.looked_at) > INSTALL_PERIOD)
+        {
+            self.looked_at = state.cycles;
             self.install();
         }
         let (code, budget) =

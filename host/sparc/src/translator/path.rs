@@ -4,6 +4,7 @@
 //! So the state is whole between any two instructions, and leaving costs only the PC and the cycles.
 
 use std::mem::offset_of;
+use std::ops::Range;
 
 use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -27,6 +28,7 @@ pub struct Frame<'b> {
     pub memory: Value,
     /// Takes the budget and an [`Exit`], and returns.
     pub exit: Block,
+    pub readable: &'b [Range<u64>],
 }
 
 /// The path has left the function, and nothing can be added to it.
@@ -140,17 +142,22 @@ impl<'b> Path<'b> {
     /// Guards an access, and gives its address on the host, less [`BYTES_AT`].
     fn open(&mut self, table: usize, size: Size, address: Word<Symbol<'b>>) -> Value {
         let (line, misalignment) = (address >> LINE_BITS, address & (size as u32 - 1));
-        let is_open = self.emit(|f| {
-            let line = line.0.wide(f, false);
-            let entry = f.ins().iadd(self.frame.memory, line);
-            let open = f.ins().uload8(I32, flags(), entry, table as i32);
-            if misalignment.0.known() == Some(0) {
-                return open;
-            }
-            let misalignment = misalignment.0.value(f);
-            f.ins().icmp(IntCC::UnsignedLessThan, misalignment, open)
-        });
-        self.guard(is_open);
+        let is_aligned = misalignment.0.known() == Some(0);
+        let is_memory = |at: u32| self.frame.readable.iter().any(|range| range.contains(&at.into()));
+        if !(table == LOADS_AT && is_aligned && address.0.known().is_some_and(is_memory)) {
+            let is_open = self.emit(|f| {
+                let line = line.0.wide(f, false);
+                let entry = f.ins().iadd(self.frame.memory, line);
+                if is_aligned {
+                    return f.ins().load(I8, flags(), entry, table as i32);
+                }
+                let misalignment = misalignment.0.value(f);
+                let (misalignment, open) =
+                    (f.ins().ireduce(I8, misalignment), f.ins().load(I8, flags(), entry, table as i32));
+                f.ins().icmp(IntCC::UnsignedLessThan, misalignment, open)
+            });
+            self.guard(is_open);
+        }
         self.emit(|f| {
             let offset = address.0.wide(f, false);
             f.ins().iadd(self.frame.memory, offset)

@@ -1,6 +1,7 @@
 //! Chooses the code that is translated together with a hot address.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,13 +20,20 @@ pub struct Region {
     pub inside: FxHashSet<u32>,
     /// Those of them that are reached in more than one way.
     pub joins: FxHashSet<u32>,
+    /// Where there is memory. None is ever taken away.
+    pub readable: Vec<Range<u64>>,
 }
 
 impl Region {
     /// Leaves out code that is translated already, as `is_entry` tells.
     pub fn around(entry: u32, memory: &mut Memory, mut is_entry: impl FnMut(u32) -> bool) -> Self {
-        let mut region =
-            Self { entry, code: Default::default(), inside: Default::default(), joins: Default::default() };
+        let mut region = Self {
+            entry,
+            code: Default::default(),
+            inside: Default::default(),
+            joins: Default::default(),
+            readable: memory.readable.clone(),
+        };
         region.joins.insert(entry);
         let mut waiting = VecDeque::from([entry]);
         while let Some(pc) = waiting.pop_front() {
