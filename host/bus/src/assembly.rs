@@ -2,13 +2,15 @@
 
 use flatsat_bench::{Attachment, SettingError};
 use flatsat_board::interface::BoardSpec;
-use flatsat_core::mil1553::{Controller, ControllerConfig, FaultRule, Monitor};
-use flatsat_kernel::Publisher;
+use flatsat_core::mil1553::{Controller, ControllerConfig, FaultRule, Monitor, timing};
+use flatsat_kernel::{Publisher, Time};
 
 use crate::board::{LockStep, Seat, Seating, Wire};
+use crate::direct::Direct;
 use crate::port::{Link, Role};
 use crate::stations::{Engines, Members, Stations};
-use crate::{ControllerSpec, TerminalSpec};
+use crate::terminal::SLOWEST_RESPONSE;
+use crate::{ControllerSpec, TerminalSpec, check_range};
 
 pub(crate) struct Assembly<'a> {
     pub engines: Engines,
@@ -24,7 +26,7 @@ fn impossible(model: &str) -> SettingError {
 impl<'a> Assembly<'a> {
     pub fn new(
         attachments: &[Attachment<'a>],
-        monitor: Monitor,
+        timeout: Option<Time>,
         publisher: &mut Publisher,
     ) -> Result<Self, SettingError> {
         let (mut seating, mut terminals, mut controllers) = (Seating::default(), Vec::new(), Vec::new());
@@ -37,18 +39,25 @@ impl<'a> Assembly<'a> {
                 },
             }
         }
+        let usual = controllers.first().and_then(|(_, spec)| spec.direct);
+        let timeout = timeout.or(usual).unwrap_or(timing::NO_RESPONSE_TIMEOUT);
+        check_range("timeout", timeout, timing::NO_RESPONSE_TIMEOUT..=SLOWEST_RESPONSE)?;
         let stations = Stations {
             members: Members::default(),
             lock_step: seating.lock_step.iter().map(|board| LockStep::new(board.name, publisher)).collect(),
             wire: seating.real_time.as_ref().map(|board| Box::new(Wire::new(board, publisher))),
+            direct: None,
         };
-        let engines = Engines::new(Controller::new(ControllerConfig::default()), monitor);
+        let engines = Engines::new(Controller::new(ControllerConfig::default()), Monitor::new(timeout));
         let mut assembly = Self { engines, stations, seating };
         for (attachment, spec) in terminals {
             assembly.add_terminal(attachment, &spec, publisher)?;
         }
         for (attachment, spec) in controllers {
+            let is_direct = spec.direct.is_some();
             assembly.add_controller(attachment, spec, publisher)?;
+            assembly.stations.direct =
+                is_direct.then(|| Box::new(Direct::new(timeout, assembly.seating.reach())));
         }
         assembly.engines.elsewhere = assembly.seating.elsewhere();
         Ok(assembly)

@@ -12,7 +12,7 @@ use crate::orders::{Order, not_understood};
 use crate::port::Role;
 use crate::terminal::SLOWEST_RESPONSE;
 use crate::trace::append_record;
-use crate::{check_range, record_from_trace};
+use crate::{check_range, direct, record_from_trace};
 
 /// The most messages in a controller's table.
 pub const MAX_MESSAGES: usize = 4096;
@@ -26,6 +26,8 @@ const COMMAND: u16 = 1;
 const SUSPEND: u16 = 2;
 const RESUME: u16 = 3;
 const SEND: u16 = 4;
+pub(crate) const SEND_WHOLE: u16 = 5;
+pub(crate) const TIMEOUT: u16 = 6;
 
 /// A controller's table. Messages are known by their places in it, which also become their tags.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,6 +40,9 @@ pub struct ControllerSpec {
     pub aperiodic: Vec<usize>,
     /// The messages whose success the model hears of. It hears of every failure.
     pub heard: Vec<usize>,
+    /// For a controller that has no table, and [gives each message whole](ControllerPort::send_whole):
+    /// its usual time-out, which becomes the bus's unless the bench sets one.
+    pub direct: Option<Time>,
 }
 
 impl ControllerSpec {
@@ -90,7 +95,7 @@ impl ControllerSpec {
 
     /// The named event by which `model` wakes an idle bus, if it ever needs to.
     pub(crate) fn wake_event(&self, model: &str) -> Option<String> {
-        (!self.aperiodic.is_empty()).then(|| format!("{model}.queued"))
+        (self.direct.is_some() || !self.aperiodic.is_empty()).then(|| format!("{model}.queued"))
     }
 }
 
@@ -172,6 +177,30 @@ impl ControllerPort {
     /// Queues one of [`ControllerSpec::aperiodic`], with the data that it has now.
     pub fn send(&self, cx: &mut Context, place: usize) {
         self.order(cx, SEND, place, &[]);
+        self.wake(cx);
+    }
+
+    /// Queues a message of a [`ControllerSpec::direct`] controller, which hears of every outcome. The
+    /// low 16 bits of the tag come back with it.
+    pub fn send_whole(&self, cx: &mut Context, message: &Message) {
+        self.order(cx, SEND_WHOLE, (message.tag as u16).into(), direct::encode(message, &mut [0; _]));
+        self.wake(cx);
+    }
+
+    /// The tag of a whole message that has just gone to a board's wire, if that is why the model's handler
+    /// runs. The bus is free again after [`ControllerConfig::allowance`], and the outcome comes later.
+    pub fn handed_off(&self, entry: Entry, argument: ValueRef) -> Option<u32> {
+        let &[tag] = <[u16]>::of(argument) else { return None };
+        (entry == self.service).then_some(tag.into())
+    }
+
+    /// Tells the bus which time-out a direct controller is set to. The bus warns if its own differs.
+    pub fn declare_timeout(&self, cx: &mut Context, timeout: Time) {
+        let nanos = timeout.as_nanos().min(u32::MAX.into());
+        self.order(cx, TIMEOUT, 0, &[(nanos >> 16) as u16, nanos as u16]);
+    }
+
+    fn wake(&self, cx: &mut Context) {
         if let Some(wake) = self.wake {
             cx.emit_unlogged(wake);
         }

@@ -9,6 +9,7 @@
 mod assembly;
 mod board;
 mod controller;
+mod direct;
 mod faults;
 mod model;
 mod orders;

@@ -1,15 +1,13 @@
 //! The bus as a kernel model.
 
 use flatsat_bench::{Attachment, Built, SettingError, Settings, Span};
-use flatsat_core::mil1553::{BusCounts, ControllerCounts, Monitor, timing};
+use flatsat_core::mil1553::{BusCounts, ControllerCounts};
 use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Time, Timer, Type, ValueRef};
 use serde::Deserialize;
 
 use crate::assembly::Assembly;
-use crate::check_range;
 use crate::faults::{FaultSettings, Kind};
 use crate::stations::{Engines, Relay, Stations};
-use crate::terminal::SLOWEST_RESPONSE;
 
 /// Each rule is looked at for every message.
 const MAX_FAULTS: usize = 1024;
@@ -50,9 +48,7 @@ pub(crate) struct BusModel {
 impl BusModel {
     pub fn build(settings: &Settings, attachments: &[Attachment], publisher: &mut Publisher) -> Built {
         let BusSettings { timeout, a_cut, b_cut, faults, real_faults } = settings.parse()?;
-        let timeout = timeout.map_or(timing::NO_RESPONSE_TIMEOUT, |timeout| timeout.0);
-        check_range("timeout", timeout, timing::NO_RESPONSE_TIMEOUT..=SLOWEST_RESPONSE)?;
-        let mut assembly = Assembly::new(attachments, Monitor::new(timeout), publisher)?;
+        let mut assembly = Assembly::new(attachments, timeout.map(|timeout| timeout.0), publisher)?;
         if faults.len() > MAX_FAULTS {
             return Err(SettingError::new("faults", format!("a bus takes at most {MAX_FAULTS} faults")));
         }

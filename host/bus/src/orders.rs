@@ -9,7 +9,7 @@ pub(crate) struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// Leaves the order for the bus, which refuses one of more than 32 words.
+    /// Leaves the order for the bus, which refuses one that is too long.
     pub fn post(&self, cx: &mut Context, outbox: Outbox) {
         let words = &self.words[..self.words.len().min(u16::MAX.into())];
         cx.append(outbox, &[self.code, self.target, words.len() as u16]);

@@ -5,6 +5,7 @@ use flatsat_core::storage::Growing;
 use flatsat_kernel::{Context, Fault, ValueRef};
 
 use crate::board::{LockStep, Wire};
+use crate::direct::Direct;
 use crate::port::Link;
 use crate::terminal::{Interest, Memory};
 use crate::trace::append_record;
@@ -15,7 +16,7 @@ pub(crate) type Engines = Bus<Growing, Growing, Memory>;
 /// The models behind the engines, wherever those run.
 #[derive(Default)]
 pub(crate) struct Members {
-    /// With whether it hears of each message's success.
+    /// With whether it hears of the success of each message of its table.
     pub controller: Option<(Link, Vec<bool>)>,
     /// By address.
     pub terminals: [Option<(Link, Interest)>; 31],
@@ -44,7 +45,7 @@ impl Members {
     #[inline]
     pub fn tell_controller(&mut self, cx: &mut Context, outcome: &Outcome) {
         if let Some((link, heard)) = &self.controller
-            && (!outcome.succeeded || heard[outcome.tag as usize])
+            && (!outcome.succeeded || heard.get(outcome.tag as usize).is_none_or(|&heard| heard))
         {
             controller::notice(outcome, &mut self.scratch);
             cx.raise(link.service, ValueRef::Words(&self.scratch));
@@ -63,6 +64,7 @@ pub(crate) struct Stations {
     pub members: Members,
     pub lock_step: Vec<LockStep>,
     pub wire: Option<Box<Wire>>,
+    pub direct: Option<Box<Direct>>,
 }
 
 impl Stations {
@@ -82,7 +84,12 @@ impl Stations {
             }
             Some((link, _)) if engines.is_quiet() && !engines.controller.is_retrying() => {
                 let now = cx.now();
-                link.obey(cx, scratch, |order| controller::obey(&mut engines.controller, now, order))?;
+                if let Some(direct) = &mut self.direct {
+                    link.obey(cx, scratch, |order| direct.obey(&mut engines.controller, now, order))?;
+                    direct.warn(&link.model, cx);
+                } else {
+                    link.obey(cx, scratch, |order| controller::obey(&mut engines.controller, now, order))?;
+                }
                 Ok(true)
             }
             _ => Ok(false),
@@ -153,6 +160,9 @@ impl Observer<Memory> for Relay<'_, '_> {
     fn hand_off(&mut self, message: &Message) {
         if let Some(wire) = &mut self.stations.wire {
             wire.hand_off(self.cx.now(), message);
+        }
+        if let (Some((link, _)), Some(_)) = (&self.stations.members.controller, &self.stations.direct) {
+            self.cx.raise(link.service, ValueRef::Words(&[message.tag as u16]));
         }
     }
 }

@@ -4,9 +4,11 @@ mod feed;
 mod lock_step;
 mod merge;
 mod outcomes;
+mod reach;
 mod seating;
 mod wire;
 
 pub(crate) use lock_step::LockStep;
+pub(crate) use reach::Reach;
 pub(crate) use seating::{Board, Seat, Seating};
 pub(crate) use wire::Wire;

@@ -2,8 +2,9 @@
 
 use flatsat_bench::{Attachment, SettingError, Settings};
 use flatsat_board::interface::BoardSpec;
-use flatsat_core::mil1553::{BROADCAST, Buffering, FaultRule, Message};
+use flatsat_core::mil1553::{BROADCAST, Buffering, FaultRule};
 
+use super::Reach;
 use crate::{ControllerSpec, TerminalSpec};
 
 pub(crate) struct Board<'a> {
@@ -93,6 +94,10 @@ impl<'a> Seating<'a> {
     ) -> Result<bool, SettingError> {
         let model = attachment.model;
         if attachment.real {
+            if spec.direct.is_some() {
+                let cause = "a controller that software drives cannot be marked real; remove this key";
+                return Err(SettingError::in_model(model, "real", cause));
+            }
             let board = self.wire_for(model)?;
             if let Some((_, terminal)) = self.off_wire.first() {
                 let (name, node) = (board.name, board.node.unwrap_or("NODE"));
@@ -107,14 +112,26 @@ impl<'a> Seating<'a> {
                 return Ok(true);
             }
         }
+        let Some(reach) = self.reach() else { return Ok(false) };
+        self.sends = spec.direct.is_some() && self.elsewhere() != 0;
         for (place, message) in spec.messages.iter().enumerate() {
-            if addresses(message) & self.elsewhere() != 0 {
-                self.sends = true;
-                self.check_message(message)
-                    .map_err(|cause| SettingError::in_model(model, &format!("messages.{place}"), cause))?;
-            }
+            self.sends |= reach.carries(message);
+            reach
+                .check(message)
+                .map_err(|cause| SettingError::in_model(model, &format!("messages.{place}"), cause))?;
         }
         Ok(false)
+    }
+
+    /// None without a real-time board.
+    pub fn reach(&self) -> Option<Reach> {
+        self.real_time.as_ref().map(|board| Reach {
+            name: board.name.into(),
+            spec: board.spec,
+            elsewhere: self.elsewhere(),
+            off_wire: self.off_wire.first().map(|&(address, _)| address),
+            has_both_roles: board.terminals > 0 && !self.has_real_controller,
+        })
     }
 
     /// The addresses whose messages go to the wire.
@@ -166,35 +183,6 @@ impl<'a> Seating<'a> {
         let cause = "a real unit needs a board on its bus with mode = \"real-time\"";
         self.real_time.as_ref().ok_or_else(|| SettingError::in_model(model, "real", cause))
     }
-
-    fn check_message(&self, message: &Message) -> Result<(), String> {
-        let Some(Board { name, spec, terminals, .. }) = &self.real_time else { return Ok(()) };
-        let port = spec.offer.port;
-        if let Some(source) = message.transmit_command {
-            let mut off_wire =
-                self.off_wire.iter().filter(|_| message.command.is_broadcast()).map(|&(address, _)| address);
-            let mut ends = [source.address(), message.command.address()].into_iter();
-            if let Some(address) =
-                ends.find(|address| self.elsewhere() >> address & 1 == 0).or(off_wire.next())
-            {
-                return Err(format!(
-                    "a transfer between terminals cannot leave the wire of the board {name}, and terminal {address} is not on it"
-                ));
-            }
-        }
-        if port.queue == 0 {
-            Err(format!("the port of the board {name} has no controller"))
-        } else if *terminals > 0 && !port.controller_with_terminals && !self.has_real_controller {
-            Err(format!("the port of the board {name} cannot be a controller and a terminal at once"))
-        } else if message.retry.count > port.retries {
-            Err(format!(
-                "this has {} retries, but the port of the board {name} makes at most {}",
-                message.retry.count, port.retries
-            ))
-        } else {
-            Ok(())
-        }
-    }
 }
 
 impl Board<'_> {
@@ -218,8 +206,4 @@ impl Board<'_> {
         }
         Ok(())
     }
-}
-
-fn addresses(message: &Message) -> u32 {
-    1 << message.command.address() | 1 << message.transmit_command.unwrap_or(message.command).address()
 }

@@ -54,8 +54,8 @@ fn schedule(address: u8) -> ControllerSpec {
             .map(|command| Message { retry, suspended: true, ..Message::new(command) })
             .collect(),
         frames: vec![(0..=READS_PER_FRAME).collect()],
-        aperiodic: Vec::new(),
         heard: (1..=READS_PER_FRAME).collect(),
+        ..Default::default()
     }
 }
 

@@ -1,0 +1,51 @@
+//! Which messages a real-time board's wire can carry.
+
+use flatsat_board::interface::BoardSpec;
+use flatsat_core::mil1553::Message;
+
+pub(crate) struct Reach {
+    pub(super) name: String,
+    pub(super) spec: BoardSpec,
+    /// A bit for each address whose messages go to the wire.
+    pub(super) elsewhere: u32,
+    /// A terminal that is not on it.
+    pub(super) off_wire: Option<u8>,
+    /// Whether the port is a terminal too, and no real controller does the sending.
+    pub(super) has_both_roles: bool,
+}
+
+impl Reach {
+    pub fn carries(&self, message: &Message) -> bool {
+        let second = message.transmit_command.unwrap_or(message.command);
+        (1 << message.command.address() | 1 << second.address()) & self.elsewhere != 0
+    }
+
+    /// Refuses a message that belongs on the wire, but that the board cannot send.
+    pub fn check(&self, message: &Message) -> Result<(), String> {
+        let (name, port) = (&self.name, self.spec.offer.port);
+        if !self.carries(message) {
+            return Ok(());
+        }
+        if let Some(source) = message.transmit_command {
+            let mut ends = [source.address(), message.command.address()].into_iter();
+            let listener = self.off_wire.filter(|_| message.command.is_broadcast());
+            if let Some(address) = ends.find(|address| self.elsewhere >> address & 1 == 0).or(listener) {
+                return Err(format!(
+                    "a transfer between terminals cannot leave the wire of the board {name}, and terminal {address} is not on it"
+                ));
+            }
+        }
+        if port.queue == 0 {
+            Err(format!("the port of the board {name} has no controller"))
+        } else if self.has_both_roles && !port.controller_with_terminals {
+            Err(format!("the port of the board {name} cannot be a controller and a terminal at once"))
+        } else if message.retry.count > port.retries {
+            Err(format!(
+                "this has {} retries, but the port of the board {name} makes at most {}",
+                message.retry.count, port.retries
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
