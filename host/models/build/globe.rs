@@ -1,7 +1,5 @@
 //! The camera: a sphere in front of the stars, north up.
 
-use image::{Rgb, RgbImage};
-
 use super::noise::random;
 use super::vector::{Vector, ramp};
 
@@ -18,14 +16,15 @@ pub struct Globe {
 }
 
 impl Globe {
-    /// `surface` gives the colour, under full light, of a point of the unit sphere.
-    pub fn render(&self, surface: impl Fn(Vector) -> Vector) -> RgbImage {
+    /// `surface` gives the colour, under full light, of a point of the unit sphere. The result is
+    /// rows from the top, three bytes a pixel.
+    pub fn render(&self, surface: impl Fn(Vector) -> Vector) -> Vec<u8> {
         let (latitude, longitude) = self.centre;
         let towards = Vector::place(latitude, longitude);
         let up = Vector::place(latitude + 90.0, longitude);
         let right = Vector::place(0.0, longitude + 90.0);
         let (air, density) = self.air;
-        RgbImage::from_fn(SIZE, SIZE, |column, row| {
+        let pixel = |column: u32, row: u32| {
             let [x, y] = [column, row].map(|pixel| (pixel as f32 + 0.5 - SIZE as f32 / 2.0) / RADIUS);
             let distance = (x * x + y * y).sqrt();
             let height = (1.0 - distance * distance).max(0.0).sqrt();
@@ -42,8 +41,9 @@ impl Globe {
                 let ground = surface(point).mix(air, density * slant * slant * slant);
                 colour = colour.mix(ground * light, 0.5 - pixels_above);
             }
-            Rgb([colour.0, colour.1, colour.2].map(|channel| (channel + 0.5) as u8))
-        })
+            [colour.0, colour.1, colour.2].map(|channel| (channel + 0.5) as u8)
+        };
+        (0..SIZE * SIZE).flat_map(|index| pixel(index % SIZE, index / SIZE)).collect()
     }
 
     /// The root stands in for the display's gamma.

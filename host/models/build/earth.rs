@@ -1,7 +1,5 @@
 //! Earth, from above western Africa.
 
-use image::RgbImage;
-
 use super::coasts::{GREENLAND, INLAND_SEAS, LAND};
 use super::globe::Globe;
 use super::map::{Map, Oval};
@@ -44,7 +42,7 @@ const ROCK: Vector = Vector(168.0, 120.0, 78.0);
 const WHITE: Vector = Vector(246.0, 248.0, 252.0);
 
 /// Earth: Africa, Europe and the Atlantic, under clouds.
-pub fn earth() -> RgbImage {
+pub fn earth() -> Vec<u8> {
     let land = Map::blank().outlines(LAND, 1.0).outlines(INLAND_SEAS, 0.0).blurred(1);
     let glaciers = Map::blank().outlines(&[GREENLAND], 1.0).blurred(1);
     let deserts = Map::blank().ovals(DESERTS, 0.5);

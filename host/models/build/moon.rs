@@ -1,7 +1,5 @@
 //! The Moon's near side.
 
-use image::RgbImage;
-
 use super::craters::{crater, strewn};
 use super::globe::Globe;
 use super::map::{Map, Oval};
@@ -50,7 +48,7 @@ const BASALT: Vector = Vector(98.0, 99.0, 102.0);
 const EJECTA: Vector = Vector(244.0, 242.0, 236.0);
 
 /// The Moon's near side, two days after full.
-pub fn moon() -> RgbImage {
+pub fn moon() -> Vec<u8> {
     let maria = Map::blank().ovals(MARIA, 0.35);
     let bright_craters = BRIGHT_CRATERS.map(|(latitude, longitude, radius, reach)| {
         (Vector::place(latitude, longitude), radius * DEGREE, reach * DEGREE)

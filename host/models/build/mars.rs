@@ -1,7 +1,5 @@
 //! Mars, from above Valles Marineris.
 
-use image::RgbImage;
-
 use super::craters::{crater, strewn};
 use super::globe::Globe;
 use super::map::{Map, Outline, Oval};
@@ -47,7 +45,7 @@ const BASALT: Vector = Vector(98.0, 72.0, 60.0);
 const FROST: Vector = Vector(250.0, 245.0, 240.0);
 
 /// Mars: Valles Marineris, the Tharsis volcanoes and the north polar cap.
-pub fn mars() -> RgbImage {
+pub fn mars() -> Vec<u8> {
     let dark_regions = Map::blank().ovals(DARK_REGIONS, 0.6);
     let canyons = Map::blank().outlines(CANYONS, 1.0).blurred(1);
     let volcanoes =
