@@ -14,7 +14,7 @@ pub struct Board<'a> {
     pub stop: Option<Stop>,
 }
 
-fn check_alignment(size: Size, address: u32) -> Result<(), Detour> {
+pub fn check_alignment(size: Size, address: u32) -> Result<(), Detour> {
     address.is_multiple_of(size as u32).then_some(()).ok_or(Detour::Trap(trap::UNALIGNED))
 }
 

@@ -1,14 +1,14 @@
 //! Instructions that are too rare to translate: ancillary registers, alternate address spaces, the
 //! FSR, FPops beyond the common case, and all that is illegal.
 
-use crate::board::Board;
+use crate::board::{Board, check_alignment};
 use crate::cpu::Stop;
 use crate::decode::{self, Fields, Instruction, Op};
 use crate::fpu::{self, Exception, Operation};
 use crate::interpreter::{Detour, Done, Interpreter};
 use crate::machine::{Flow, Machine, Size};
-use crate::semantics::require_supervisor;
-use crate::state::WINDOWS;
+use crate::semantics::{require, require_supervisor};
+use crate::state::{Cell, WINDOWS, psr};
 use crate::trap;
 use crate::word::Word;
 
@@ -18,6 +18,7 @@ const SINGLE_VECTOR: u32 = 1 << 13;
 /// Snooping, burst fetch, and the state of both caches. The flush bits read as zero.
 const CACHE_CONTROL: u32 = 0x0081_003F;
 const USER_DATA: u32 = 0xA;
+const STDCQ: u32 = 0x36;
 
 fn took(op: Op) -> Done {
     Ok((Flow::Next, op.cycles()))
@@ -26,6 +27,16 @@ fn took(op: Op) -> Done {
 /// With no cache and no MMU, these all reach memory: uncached, instruction, data and MMU bypass.
 fn is_memory(asi: u32) -> bool {
     matches!(asi, 0x1 | 0x8..=0xB | 0x1C)
+}
+
+/// Of a load or a store.
+fn access_size(op: Op) -> Size {
+    match op {
+        Op::Ldub | Op::Ldsb | Op::Stb | Op::Ldstub => Size::Byte,
+        Op::Lduh | Op::Ldsh | Op::Sth => Size::Half,
+        Op::Ldd | Op::Std | Op::Lddf | Op::Stdf => Size::Double,
+        _ => Size::Word,
+    }
 }
 
 impl Interpreter<'_, Board<'_>> {
@@ -64,6 +75,7 @@ impl Interpreter<'_, Board<'_>> {
             }
             (3, 0x3C) => {
                 alternate(self, has_immediate || asi != USER_DATA)?;
+                check_alignment(Size::Word, a.0)?;
                 self.require(Word(is_memory(asi).into()), Word(trap::DATA_ACCESS.into()))?;
                 let ([old, _], new) = (self.load(Size::Word, a)?, self.register(operands.rd));
                 if old.0 == b.0 {
@@ -74,6 +86,7 @@ impl Interpreter<'_, Board<'_>> {
             }
             (3, 0x21 | 0x25 | 0x26) => self.access_fpu_state(op3, a + b),
             (0, _) if word >> 22 & 7 == 7 => Err(Detour::Trap(trap::COPROCESSOR_DISABLED)),
+            (3, STDCQ) => require_supervisor(self).and(Err(Detour::Trap(trap::COPROCESSOR_DISABLED))),
             (2, 0x36 | 0x37) | (3, 0x30 | 0x31 | 0x33..=0x37) => {
                 Err(Detour::Trap(trap::COPROCESSOR_DISABLED))
             }
@@ -83,9 +96,12 @@ impl Interpreter<'_, Board<'_>> {
 
     fn execute_floating(&mut self, instruction: Instruction, pc: u32) -> Done {
         let Instruction { op, rs1, rs2, immediate, .. } = instruction;
-        fpu::admit(self.state, matches!(op, Op::Stf | Op::Stdf)).map_err(Detour::Trap)?;
+        let address = self.register(rs1) + self.register(rs2) + immediate;
+        match op {
+            Op::Ldf | Op::Lddf | Op::Stf | Op::Stdf => self.admit_access(op, address)?,
+            _ => fpu::admit(self.state, false).map_err(Detour::Trap)?,
+        }
         let Some(operation) = Operation::of(op) else {
-            let address = self.register(rs1) + self.register(rs2) + immediate;
             return Ok((fpu::execute_ready(self, instruction, address)?, op.cycles()));
         };
         if fpu::compute_in_full(self, operation, instruction) {
@@ -95,30 +111,37 @@ impl Interpreter<'_, Board<'_>> {
         took(op)
     }
 
+    /// An unaligned address ranks below a disabled FPU, and above a waiting exception.
+    fn admit_access(&mut self, op: Op, address: Word<u32>) -> Result<(), Detour> {
+        require(self, Word(self.state[Cell::PSR] & psr::EF), trap::FP_DISABLED)?;
+        check_alignment(access_size(op), address.0)?;
+        fpu::admit(self.state, matches!(op, Op::Stf | Op::Stdf)).map_err(Detour::Trap)
+    }
+
     /// LDFSR, STFSR and STDFQ.
     fn access_fpu_state(&mut self, op3: u32, address: Word<u32>) -> Done {
-        if op3 == 0x26 {
-            require_supervisor(self)?;
-        }
-        fpu::admit(self.state, op3 != 0x21).map_err(Detour::Trap)?;
-        match op3 {
-            0x21 => {
+        let op = match op3 {
+            0x21 => Op::Ldf,
+            0x25 => Op::Stf,
+            _ => require_supervisor(self).map(|()| Op::Stdf)?,
+        };
+        self.admit_access(op, address)?;
+        match op {
+            Op::Ldf => {
                 let [value, _] = self.load(Size::Word, address)?;
                 self.state.set_fsr(value.0);
-                took(Op::Ldf)
             }
-            0x25 => {
+            Op::Stf => {
                 self.store(Size::Word, address, [Word(self.state.fsr()); 2])?;
                 fpu::clear_trap_type(self.state);
-                took(Op::Stf)
             }
             _ => {
                 let entry = fpu::queued(self.state).map_err(Detour::Trap)?;
                 self.store(Size::Double, address, entry.map(Word))?;
                 fpu::empty_queue(self.state);
-                took(Op::Stdf)
             }
         }
+        took(op)
     }
 
     fn read_ancillary(&self, number: u8) -> u32 {
@@ -147,6 +170,7 @@ impl Interpreter<'_, Board<'_>> {
 
     /// The cache's and the MMU's address spaces. All but the cache control register reads as zero.
     fn access_control(&mut self, asi: u32, op: Op, rd: u8, address: u32) -> Done {
+        check_alignment(access_size(op), address)?;
         self.require(Word((asi < 0x20).into()), Word(trap::DATA_ACCESS.into()))?;
         let (is_cache_control, value) = (asi == 2 && address == 0, self.register(rd).0);
         match op {
