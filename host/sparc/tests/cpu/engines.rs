@@ -8,10 +8,6 @@ use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use crate::assemble::*;
 
 const LENGTH: i32 = 48;
-const FPOPS: [u32; 25] = [
-    0x01, 0x05, 0x09, 0x29, 0x2A, 0x41, 0x42, 0x45, 0x46, 0x49, 0x4A, 0x4D, 0x4E, 0x69, 0xC4, 0xC6, 0xC8,
-    0xC9, 0xD1, 0xD2, 0x51, 0x52, 0x55, 0x56, 0x43,
-];
 
 fn number(random: &mut Random) -> u32 {
     let corners = [
@@ -42,8 +38,10 @@ fn random_instruction(random: &mut Random, index: i32, floats: bool) -> u32 {
     let mut pick = |choices: &[u32]| *choices.choose(random).unwrap();
     let (access, float_access) =
         (pick(&[0, 1, 2, 3, 4, 5, 6, 7, 9, 10, 13, 15]), pick(&[0x20, 0x23, 0x24, 0x27, 0x25]));
-    let (system, opf) =
-        (pick(&[0x28, 0x29, 0x2A, 0x2B, 0x30, 0x32, 0x3A, 0x3B, 0x3C, 0x3C, 0x3D, 0x3D]), pick(&FPOPS));
+    let (system, opf) = (
+        pick(&[0x28, 0x29, 0x2A, 0x2B, 0x30, 0x32, 0x3A, 0x3B, 0x3C, 0x3C, 0x3D, 0x3D]),
+        pick(&[&FPOPS[..], &[FADDQ]].concat()),
+    );
     let operand = if random.random() { rs2 } else { immediate(number(random) as i32) };
     let (target, offset) = (random.random_range(0..LENGTH), immediate(random.random_range(0..16) * 8));
     let [f1, f2, f3] = [(); 3].map(|()| random.random_range(0..8));

@@ -70,6 +70,48 @@ fn wild_accesses_trap_in_the_guest() {
 }
 
 #[test]
+fn an_unaligned_address_ranks_above_a_data_error_and_a_waiting_exception() {
+    let unaligned = |cpu: &mut Cpu| cpu.state.set_register(1, DATA + 2);
+    for (op3, asi) in [(ALTERNATE + LD, 2), (ALTERNATE + ST, 0x40), (CASA, 0x40)] {
+        assert_eq!(first_trap(&[instruction(MEMORY, op3, 2, 1, asi << 5)], unaligned).0, trap::UNALIGNED);
+    }
+    for op3 in [LDF, LDDF, LDFSR, STF, STDF, STFSR, STDFQ] {
+        let code = |base| [fpop(FADDQ, 0, 0, 0), instruction(MEMORY, op3, 0, base, 0)];
+        assert_eq!(first_trap(&code(1), unaligned).0, trap::UNALIGNED);
+        assert_eq!(first_trap(&code(6), unaligned).0, trap::FP_EXCEPTION);
+        let disabled = first_trap(&code(1)[1..], |cpu| {
+            unaligned(cpu);
+            cpu.state.set_psr(PSR & !0x1000);
+        });
+        assert_eq!(disabled.0, trap::FP_DISABLED);
+    }
+}
+
+#[test]
+fn traps_that_qemu_gets_wrong_change_no_register() {
+    for (word, expected) in [
+        (instruction(ARITHMETIC, TICC, 8, 1, 2), trap::SOFTWARE + 12),
+        (instruction(ARITHMETIC, JMPL, 1, 7, immediate(2)), trap::UNALIGNED),
+        (instruction(MEMORY, LDDF, 0, 6, immediate(4)), trap::UNALIGNED),
+        (instruction(MEMORY, ALTERNATE + LD, 1, 6, 0xA << 5), trap::PRIVILEGED),
+        (instruction(MEMORY, ALTERNATE + LDD, 1, 6, immediate(0)), trap::PRIVILEGED),
+    ] {
+        let (trap, at, cpu) = first_trap(&[word], |cpu| {
+            cpu.state.set_psr(PSR & !0x80);
+            cpu.state.set_register(1, 5);
+            cpu.state.set_register(2, 7);
+        });
+        assert_eq!((trap, at, cpu.state.register(1)), (expected, CODE, 5), "{word:08x}");
+    }
+}
+
+#[test]
+fn storing_the_coprocessor_queue_is_privileged() {
+    let in_mode = |psr| first_trap(&[instruction(MEMORY, STDCQ, 0, 6, 0)], |cpu| cpu.state.set_psr(psr)).0;
+    assert_eq!([PSR & !0x80, PSR].map(in_mode), [trap::PRIVILEGED, trap::COPROCESSOR_DISABLED]);
+}
+
+#[test]
 fn the_least_dividend_over_minus_one_saturates() {
     let (_, _, cpu) =
         first_trap(&[instruction(ARITHMETIC, 0x1F, 1, 0, immediate(-1))], |cpu| cpu.state.set_y(1 << 31));

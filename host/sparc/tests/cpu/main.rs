@@ -3,3 +3,4 @@
 mod assemble;
 mod engines;
 mod instructions;
+mod qemu;
