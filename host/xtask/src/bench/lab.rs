@@ -99,6 +99,15 @@ impl<'a> Lab<'a> {
         Ok(format!("{name}/bench.toml"))
     }
 
+    /// Requires the pictures of a camera demo in [`OUT`].
+    pub fn require_pictures(&self) -> Result<()> {
+        for picture in ["earth", "moon", "mars"] {
+            let file = self.path(&format!("{OUT}/images/{picture}.png"));
+            anyhow::ensure!(file.exists(), "{picture}.png did not arrive");
+        }
+        Ok(())
+    }
+
     /// What a peer prints, or `None` where the peers are missing.
     pub fn peer<T: DeserializeOwned>(&self, program: &str, arguments: &str) -> Result<Option<T>> {
         let command =
@@ -131,7 +140,7 @@ fn median(mut figures: Vec<f64>) -> f64 {
 }
 
 /// A command's standard output. Its standard error shows only if it fails.
-fn output(command: Cmd) -> Result<Vec<u8>> {
+pub fn output(command: Cmd) -> Result<Vec<u8>> {
     let command = command.ignore_status();
     let output = command.output()?;
     let complaint = String::from_utf8_lossy(&output.stderr);

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::lab::{Lab, OUT};
+use super::lab::Lab;
 use super::table::{Row, Target};
 use super::usage::{Usage, run_joined};
 
@@ -16,12 +16,7 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
     };
     let [server, node, usual, long] = lab.medians(|| {
         let run = run_joined(lab, &camera, "--speed max")?;
-        for picture in ["earth", "moon", "mars"] {
-            ensure!(
-                lab.path(&format!("{OUT}/images/{picture}.png")).exists(),
-                "{picture}.png did not arrive"
-            );
-        }
+        lab.require_pictures()?;
         Ok([run.server.peak_mib(), run.node.peak_mib(), busload_peak(200)?, busload_peak(2000)?])
     })?;
     Ok(vec![

@@ -5,6 +5,7 @@
 mod busload;
 mod cores;
 mod lab;
+mod leon3;
 mod link;
 mod memory;
 mod pacing;
@@ -21,13 +22,14 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 7] = [
+pub const GROUPS: [(&str, Group); 8] = [
     ("scheduler", scheduler::measure),
     ("link", link::measure),
     ("cores", cores::measure),
     ("pacing", pacing::measure),
     ("busload", busload::measure),
     ("recording", recording::measure),
+    ("leon3", leon3::measure),
     ("memory", memory::measure),
 ];
 
