@@ -28,6 +28,11 @@ impl Publisher {
         &self.description.name
     }
 
+    /// What has been declared so far.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+
     /// The model's random stream, derived from the seed and its name alone.
     pub fn random(&self) -> Random {
         self.setup.random(self.name())

@@ -1,0 +1,146 @@
+//! Runs the processor in slices of the bench's time. How it is sliced changes nothing.
+
+use flatsat_kernel::{Context, Fault, Level, Time};
+use flatsat_sparc::Stop;
+
+use crate::amba::{Master, Moment};
+use crate::halt;
+use crate::model::{Activity, Leon3};
+
+/// How far the processor works ahead at most, so that pacing and Ctrl-C get their turns.
+const SLICE: Time = Time::from_millis(1);
+
+impl Leon3 {
+    /// The cycle at which there is next something to do, or `u64::MAX`.
+    fn next_cycle(&mut self) -> u64 {
+        if self.activity == Activity::Asleep && self.amba.offered() != 0 {
+            self.activity = Activity::Running;
+        }
+        match self.activity {
+            Activity::Off => u64::MAX,
+            Activity::Running => self.cpu.state.cycles,
+            Activity::Asleep | Activity::Halted => self.amba.next_alarm().0.max(self.cpu.state.cycles),
+        }
+    }
+
+    pub(crate) fn schedule(&mut self, cx: &mut Context) {
+        let cycle = self.next_cycle();
+        match self.amba.shared.clock.time_of(cycle) {
+            Time::MAX => cx.disarm(self.panel.step),
+            time => cx.arm(self.panel.step, time - cx.now()),
+        }
+    }
+
+    /// Runs what begins before the horizon, up to the first thing that others can see.
+    pub(crate) fn step(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        let (now, horizon) = (cx.now(), cx.horizon());
+        // Others go first, but only once, or two processors would wait for each other for ever.
+        if horizon <= now && self.yielded_at.replace(now) != Some(now) {
+            return Ok(());
+        }
+        let limit = self.amba.shared.clock.cycle_at(horizon.clamp(now + Time::from_nanos(1), now + SLICE));
+        while !self.amba.shared.was_seen {
+            let (cycle, (alarm, slot)) = (self.next_cycle(), self.amba.next_alarm());
+            if cycle >= limit {
+                break;
+            }
+            self.cpu.state.cycles = cycle;
+            if alarm <= cycle {
+                let memory = &mut self.cpu.memory;
+                self.amba.with(slot, Moment::at(cycle), cx, |device, board| device.ring(board, memory))?;
+                self.notice_changes(cycle, cx);
+            } else {
+                self.execute(limit.min(alarm), cx)?;
+            }
+            let last = self.cpu.state.cycles.min(limit - 1);
+            if std::mem::take(&mut self.amba.shared.watchdog_expired) {
+                self.meet_bench(last, cx);
+                self.expire(cx)?;
+            }
+            self.check_sleep(last, cx)?;
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self, until: u64, cx: &mut Context) -> Result<(), Fault> {
+        self.cpu.state.offer_interrupt(self.amba.offered());
+        let mut master = Master { amba: &mut self.amba, cx, fault: None };
+        let stop = self.cpu.run(until, &mut master);
+        master.fault.map_or(Ok(()), Err)?;
+        let last = self.cpu.state.cycles.min(until - 1);
+        match stop {
+            Stop::Deadline => {}
+            Stop::Device => self.amba.deliver_stores(&mut self.cpu.memory, cx)?,
+            Stop::Watched { cycle } => self.notice_changes(cycle, cx),
+            Stop::Asleep => self.activity = Activity::Asleep,
+            Stop::Halted { trap } => {
+                self.meet_bench(last, cx);
+                self.halt(trap, cx)?;
+            }
+            Stop::NeedsMmu => {
+                self.meet_bench(last, cx);
+                let place = self.program.describe(self.cpu.state.pc);
+                return Err(Fault::new(format_args!(
+                    "the program turns on the MMU before {place}, and this LEON3 has none"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the slice at this cycle, unless it has been ended.
+    fn meet_bench(&mut self, cycle: u64, cx: &mut Context) {
+        if !std::mem::replace(&mut self.amba.shared.was_seen, true) {
+            cx.advance_to(self.amba.shared.clock.time_of(cycle));
+        }
+    }
+
+    fn notice_changes(&mut self, cycle: u64, cx: &mut Context) {
+        if self.variables.have_changed(&self.cpu.memory) {
+            self.meet_bench(cycle, cx);
+        }
+    }
+
+    fn check_sleep(&mut self, cycle: u64, cx: &mut Context) -> Result<(), Fault> {
+        let is_waiting =
+            self.refuses_endless_sleep && self.activity == Activity::Asleep && self.amba.offered() == 0;
+        let wakers = is_waiting.then(|| self.amba.wakers());
+        self.amba.shared.has_one_waker = wakers == Some(1);
+        if wakers != Some(0) {
+            return Ok(());
+        }
+        self.meet_bench(cycle, cx);
+        let place = self.program.describe(self.cpu.state.pc);
+        Err(Fault::new(format_args!("the program sleeps at {place}, and nothing is left that could wake it")))
+    }
+
+    fn expire(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        let (expiries, is_enabled) =
+            (cx.get(self.panel.watchdog_expiries) + 1, cx.get(self.panel.watchdog_enabled));
+        cx.set(self.panel.watchdog_expiries, expiries);
+        let place = self.program.describe(self.cpu.state.pc);
+        let outcome = if is_enabled { "resets the board" } else { "is disabled" };
+        cx.log(Level::Warning, format_args!("the watchdog has run out at PC {place}, and {outcome}"));
+        if is_enabled { self.reset(cx) } else { Ok(()) }
+    }
+
+    fn halt(&mut self, trap: u8, cx: &mut Context) -> Result<(), Fault> {
+        self.activity = Activity::Halted;
+        let moment = self.present(cx);
+        self.amba.flush(moment, cx)?;
+        cx.set(self.panel.halted, true);
+        let (is_well, report) = match halt::explain(trap, &self.cpu.state, &self.program) {
+            Ok(code) => {
+                cx.set(self.panel.exit_code, code.into());
+                (code == 0, format!("the program has exited with code {code}"))
+            }
+            Err(report) => (false, report),
+        };
+        match (self.panel.stopper, is_well) {
+            (Some(stopper), true) => cx.stop(stopper, &report),
+            (Some(_), false) => return Err(Fault::new(report)),
+            (None, _) => cx.log(if is_well { Level::Information } else { Level::Error }, report),
+        }
+        Ok(())
+    }
+}
