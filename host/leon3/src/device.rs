@@ -10,12 +10,20 @@ use serde::de::DeserializeOwned;
 
 use crate::clock::Clock;
 use crate::irqmp::{self, Interrupts};
+use crate::{ace, apbuart, gptimer, stand_ins};
 
 pub type BuiltDevice = Result<Box<dyn Device>, SettingError>;
 pub type BuildDevice = fn(&mut Socket) -> BuiltDevice;
 
 /// Every kind of device, by its name in the bench file.
-pub const KINDS: &[(&str, BuildDevice)] = &[("irqmp", irqmp::build)];
+pub const KINDS: &[(&str, BuildDevice)] = &[
+    ("ace", ace::build),
+    ("apbuart", apbuart::build),
+    ("gptimer", gptimer::build),
+    ("irqmp", irqmp::build),
+    ("model", stand_ins::build_backed),
+    ("stub", stand_ins::build_stub),
+];
 
 /// What a device is built from. The keys in its errors are relative to its own table.
 pub struct Socket<'a> {
@@ -124,12 +132,15 @@ pub trait Device {
 }
 
 /// What all devices share.
+#[derive(Default)]
 pub(crate) struct Shared {
     pub clock: Clock,
     pub interrupts: Interrupts,
     /// Something was done that other models can see, so the horizon no longer holds.
     pub was_seen: bool,
     pub watchdog_expired: bool,
+    /// The processor sleeps, alone in its bench, and just one device can wake it.
+    pub has_one_waker: bool,
 }
 
 /// The board as one device sees it, at one instant.
