@@ -13,7 +13,9 @@ pub fn registry() -> Registry {
     registry.add_services(flatsat_bus::BUSES);
     registry.add_kind("board", flatsat_board::Board::build);
     registry.add_kind("camera.fetcher", camera::Fetcher::build);
+    registry.add_kind("camera.operator", camera::Operator::build);
     registry.add_kind("camera.payload", camera::Payload::build);
+    registry.add_kind("leon3", flatsat_leon3::Leon3::build);
     registry.add_kind("mil1553.controller", mil1553::Controller::build);
     registry.add_kind("mil1553.terminal", mil1553::Terminal::build);
     registry.add_kind("serial.port", flatsat_board::SerialPort::build);

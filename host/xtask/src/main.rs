@@ -1,8 +1,10 @@
 //! `cargo xtask`: the one door to setting up, testing and measuring flatsat.
 
 mod bench;
+mod carried;
 mod debian;
 mod firmware;
+mod obsw;
 mod setup;
 mod test;
 mod tools;
@@ -25,6 +27,12 @@ enum Task {
     /// Build both firmware images, print their sizes, and put them where the binary takes them from
     Firmware {
         /// Only lint and build, and require that the images there are up to date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Build the demo's flight software, and put it where the binary takes it from
+    Obsw {
+        /// Only require that the program there matches its sources
         #[arg(long)]
         check: bool,
     },
@@ -51,6 +59,8 @@ fn main() -> anyhow::Result<()> {
         Task::Test { verify_packages } => test::run(&workspace, verify_packages),
         Task::Firmware { check: true } => Firmware::prepare(&workspace)?.check(),
         Task::Firmware { check: false } => Firmware::prepare(&workspace)?.refresh(),
+        Task::Obsw { check: true } => obsw::check(&workspace),
+        Task::Obsw { check: false } => obsw::refresh(&workspace),
         Task::Tools { programs } => {
             tools::provide(&workspace, &programs.iter().map(String::as_str).collect::<Vec<_>>())
         }

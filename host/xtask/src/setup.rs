@@ -11,6 +11,7 @@ use crate::workspace::Workspace;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Python,
+    FlightSoftware,
     Measuring,
     Peers,
 }
@@ -18,6 +19,8 @@ pub enum Purpose {
 /// What each Debian package is for, and a shell command that succeeds where it is not needed.
 const DEBIAN_PACKAGES: &[(Purpose, &str, &str)] = &[
     (Purpose::Python, "python3-venv", "python3 -c 'import ensurepip, venv'"),
+    (Purpose::FlightSoftware, "gcc-sparc64-linux-gnu", "command -v sparc64-linux-gnu-gcc"),
+    (Purpose::FlightSoftware, "make", "command -v make"),
     (Purpose::Measuring, "time", "test -x /usr/bin/time"),
     (Purpose::Measuring, "util-linux", "command -v taskset && command -v setpriv"),
     (Purpose::Peers, "g++", "command -v g++"),

@@ -5,13 +5,14 @@ use xshell::cmd;
 
 use crate::firmware::Firmware;
 use crate::workspace::Workspace;
-use crate::{setup, tools};
+use crate::{obsw, setup, tools};
 
 pub fn run(workspace: &Workspace, verify_packages: bool) -> Result<()> {
     let python = setup::python(workspace)?;
-    tools::provide(workspace, &["qemu-system-arm", "gdb-multiarch"])?;
+    tools::provide(workspace, &["qemu-system-arm", "qemu-system-sparc", "gdb-multiarch"])?;
     workspace.cargo("fmt --all --check").run()?;
     Firmware::prepare(workspace)?.check()?;
+    obsw::check(workspace)?;
     workspace.cargo("clippy --workspace --all-targets --locked -- -D warnings").run()?;
     cmd!(workspace.shell, "{python} -m ruff check --no-cache").run()?;
     cmd!(workspace.shell, "{python} -m ruff format --check --no-cache").run()?;

@@ -3,11 +3,10 @@
 use flatsat_bench::{Built, Period, Settings};
 use flatsat_bus::{ControllerPort, ControllerSpec, check_range};
 use flatsat_core::mil1553::{Command, ControllerConfig, MAX_DATA_WORDS, Message, Retry};
-use flatsat_kernel::{Context, Entry, Event, Fault, Field, Level, Model, Publisher, Stopper, Time, ValueRef};
-use image::codecs::png::PngEncoder;
-use image::{ExtendedColorType, ImageEncoder};
+use flatsat_kernel::{Context, Entry, Fault, Level, Model, Publisher, Time, ValueRef};
 use serde::Deserialize;
 
+use super::album::Album;
 use super::protocol::{self, BLOCK_BYTES, BlockId, CAMERAS, CONTROL_SUBADDRESS, Directory, Header};
 
 const FRAME: Time = Time::from_millis(10);
@@ -17,7 +16,6 @@ const READS_PER_FRAME: usize = 14;
 const REQUEST: usize = 0;
 /// How often a picture is fetched before a wrong checksum ends the run.
 const MAX_PASSES: u32 = 3;
-const USUAL_PATIENCE: Time = Time::from_secs(5);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,17 +28,13 @@ struct FetcherSettings {
 pub struct Fetcher {
     port: ControllerPort,
     address: u8,
-    patience: Time,
-    last_advance: Time,
     /// None until it has been read, and after a wrong checksum, for which it may be to blame.
     directory: Option<Directory>,
     /// The block that is needed next. Any other is dropped, and asked for again in the next frame.
     wanted: BlockId,
     pixels: Vec<u8>,
     failed_passes: u32,
-    progress: Field<f64>,
-    saved: [Event; CAMERAS.len()],
-    stopper: Stopper,
+    album: Album,
 }
 
 fn schedule(address: u8) -> ControllerSpec {
@@ -68,23 +62,19 @@ impl Fetcher {
         Ok(Box::new(Self {
             port: ControllerPort::publish(publisher, bus, schedule(address))?,
             address,
-            patience: patience.map_or(USUAL_PATIENCE, |period| period.0),
-            last_advance: Time::ZERO,
             directory: None,
             wanted: BlockId { camera: 0, number: 0 },
             pixels: Vec::new(),
             failed_passes: 0,
-            progress: publisher.field("progress", "", 0.0),
-            saved: CAMERAS.map(|camera| publisher.emits(&format!("{}.{camera}_saved", publisher.name()))),
-            stopper: publisher.stops(),
+            album: Album::publish(publisher, patience),
         }))
     }
 
     fn plan_frame(&mut self, cx: &mut Context) -> Result<(), Fault> {
         let BlockId { camera, number } = self.wanted;
         let Some(name) = CAMERAS.get(camera) else { return Ok(()) };
-        if cx.now() - self.last_advance > self.patience {
-            let (address, patience) = (self.address, self.patience);
+        if let Some(patience) = self.album.overdue(cx.now()) {
+            let address = self.address;
             return Err(Fault::new(format_args!(
                 "terminal {address} has sent nothing of {name} for {patience}"
             )));
@@ -97,7 +87,7 @@ impl Fetcher {
                 self.port.write(cx, REQUEST, &[high, low, reads as u16]);
                 let blocks = |headers: &[Header]| headers.iter().map(|header| header.blocks()).sum::<usize>();
                 cx.set(
-                    self.progress,
+                    self.album.progress,
                     (blocks(&directory[..camera]) + number) as f64 / blocks(&directory) as f64,
                 );
                 (Command::transmit(self.address, protocol::subaddress(camera), MAX_DATA_WORDS as u8), reads)
@@ -124,7 +114,7 @@ impl Fetcher {
         }
         self.pixels.extend(words.iter().flat_map(|word| word.to_be_bytes()));
         self.wanted.number += 1;
-        self.last_advance = cx.now();
+        self.album.last_advance = cx.now();
         let header = directory[self.wanted.camera];
         if self.wanted.number == header.blocks() {
             self.finish_picture(cx, header)?;
@@ -150,17 +140,8 @@ impl Fetcher {
             );
             return Ok(());
         }
-        let mut file = Vec::new();
-        let (width, height) = (header.width.into(), header.height.into());
-        PngEncoder::new(&mut file).write_image(&pixels, width, height, ExtendedColorType::Rgb8)?;
-        cx.save(&format!("images/{name}.png"), &file);
-        cx.emit(self.saved[camera]);
         (self.wanted.camera, self.failed_passes) = (camera + 1, 0);
-        if self.wanted.camera == CAMERAS.len() {
-            cx.set(self.progress, 1.0);
-            cx.stop(self.stopper, "all three pictures have arrived");
-        }
-        Ok(())
+        self.album.save(cx, camera, [header.width.into(), header.height.into()], &pixels)
     }
 }
 

@@ -3,15 +3,15 @@
 mod size;
 mod toolchain;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use sha2::{Digest, Sha256};
 use xshell::Cmd;
 
 use self::size::Size;
 use self::toolchain::TARGET;
+use crate::carried::{hash_sources, holds, short};
 use crate::workspace::Workspace;
 
 const BOARD: &str = "boards/stm32f405";
@@ -114,37 +114,6 @@ impl<'a> Firmware<'a> {
     }
 
     fn hash_sources(&self) -> Result<String> {
-        let mut hasher = Sha256::new();
-        for source in SOURCES {
-            hash_tree(&self.workspace.root, source, &mut hasher).context(source)?;
-        }
-        Ok(format!("{:x}", hasher.finalize()))
+        hash_sources(&self.workspace.root, &SOURCES)
     }
-}
-
-/// The part of the hash that an image carries.
-fn short(hash: &str) -> &str {
-    &hash[..12]
-}
-
-fn holds(image: &[u8], text: &str) -> bool {
-    image.windows(text.len()).any(|bytes| bytes == text.as_bytes())
-}
-
-fn hash_tree(root: &Path, name: &str, hasher: &mut Sha256) -> Result<()> {
-    let path = root.join(name);
-    if path.is_file() {
-        let content = fs::read(path)?;
-        hasher.update(format!("{name} {}\n", content.len()));
-        hasher.update(content);
-        return Ok(());
-    }
-    let mut names = Vec::new();
-    for entry in fs::read_dir(path)? {
-        names.push(entry?.file_name().to_string_lossy().into_owned());
-    }
-    // Editors and file managers leave files of their own.
-    names.retain(|name| !name.starts_with(['.', '#']) && !name.ends_with('~'));
-    names.sort();
-    names.iter().try_for_each(|child| hash_tree(root, &format!("{name}/{child}"), hasher))
 }

@@ -1,0 +1,103 @@
+//! `camera.operator`: selects each camera in the flight software, and saves its picture from the guest's RAM.
+
+use flatsat_bench::{Built, Period, Settings};
+use flatsat_kernel::{
+    Context, Entry, Fault, Field, FieldType, Input, Model, Publisher, Routine, Time, Type, ValueRef,
+};
+use serde::Deserialize;
+
+use super::album::Album;
+use super::protocol::{BLOCK_BYTES, CAMERAS, MAX_SIDE};
+
+const LOOK_PERIOD: Time = Time::from_millis(10);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OperatorSettings {
+    processor: String,
+    patience: Option<Period>,
+}
+
+pub struct Operator {
+    processor: String,
+    selector: Field<i64>,
+    /// The guest's variables that [`Self::look`] reads, in its order.
+    watched: [Input<i64>; 5],
+    read_memory: Routine,
+    /// A place in [`CAMERAS`].
+    camera: usize,
+    blocks_seen: i64,
+    album: Album,
+}
+
+impl Operator {
+    pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
+        let OperatorSettings { processor, patience } = settings.parse()?;
+        let path = |name| format!("{processor}.{name}");
+        publisher.cyclic("look", LOOK_PERIOD, LOOK_PERIOD);
+        Ok(Box::new(Self {
+            selector: publisher.writes(&path("selector"), Type::Int),
+            watched: ["delivered", "abandoned", "picture_width", "picture_height", "blocks_received"]
+                .map(|name| publisher.reads(&path(name), Type::Int)),
+            read_memory: publisher.calls(&path("read_memory"), Type::Text, Type::Bytes),
+            camera: 0,
+            blocks_seen: 0,
+            album: Album::publish(publisher, patience),
+            processor,
+        }))
+    }
+
+    fn look(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        let (Some(name), processor) = (CAMERAS.get(self.camera), &self.processor) else { return Ok(()) };
+        let [delivered, abandoned, width, height, blocks] = self.watched.map(|variable| cx.get(variable));
+        if delivered == self.number() {
+            self.save(cx, [width, height])?;
+            self.camera += 1;
+        } else if abandoned == self.number() {
+            return Err(Fault::new(format_args!("{processor} has given up {name}; its log says why")));
+        } else if delivered == 0 && std::mem::replace(&mut self.blocks_seen, blocks) != blocks {
+            self.album.last_advance = cx.now();
+            let share = blocks as f64 * BLOCK_BYTES as f64 / (3.0 * width as f64 * height as f64).max(1.0);
+            cx.set(self.album.progress, (self.camera as f64 + share.min(1.0)) / CAMERAS.len() as f64);
+        } else if let Some(patience) = self.album.overdue(cx.now()) {
+            return Err(Fault::new(format_args!(
+                "{processor} has received nothing of {name} for {patience}"
+            )));
+        }
+        // A reset of the processor clears the selector too.
+        if self.camera < CAMERAS.len() && cx.get(self.selector) != self.number() {
+            cx.set(self.selector, self.number());
+        }
+        Ok(())
+    }
+
+    fn number(&self) -> i64 {
+        self.camera as i64 + 1
+    }
+
+    fn save(&mut self, cx: &mut Context, [width, height]: [i64; 2]) -> Result<(), Fault> {
+        let wrong =
+            || Fault::new(format_args!("{} holds no picture of {width} x {height} pixels", self.processor));
+        if ![width, height].iter().all(|side| (1..=MAX_SIDE.into()).contains(side)) {
+            return Err(wrong());
+        }
+        // In pieces, since the processor may be on a node, whose messages have a limit.
+        const PIECE: usize = 1 << 20;
+        let (bytes, mut pixels) = ((3 * width * height) as usize, Vec::new());
+        for offset in (0..bytes).step_by(PIECE) {
+            let range = format!("picture+{offset},{}", PIECE.min(bytes - offset));
+            pixels.extend_from_slice(<[u8]>::of(cx.call(self.read_memory, ValueRef::Text(&range))?));
+        }
+        if pixels.len() != bytes {
+            return Err(wrong());
+        }
+        self.album.last_advance = cx.now();
+        self.album.save(cx, self.camera, [width as u32, height as u32], &pixels)
+    }
+}
+
+impl Model for Operator {
+    fn handle(&mut self, _: Entry, _: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        self.look(cx)
+    }
+}
