@@ -107,7 +107,11 @@ impl Settings<'_> {
             }
         }
         let unreadable = |error| SettingError::new(key, format!("cannot read {}: {error}", file.display()));
-        let bytes = read_at_most(&file, MAX_DATA_BYTES).map_err(unreadable)?;
+        let is_overridden = self.plan.overrides.iter().any(|set| lies_in(&whole_key, &set.key));
+        let bytes = match self.plan.source.files.get(path) {
+            Some(bundled) if !is_overridden => bundled.clone(),
+            _ => read_at_most(&file, MAX_DATA_BYTES).map_err(unreadable)?,
+        };
         self.files.borrow_mut().insert(whole_key, sha256(&bytes));
         Ok(bytes)
     }

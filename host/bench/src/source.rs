@@ -1,5 +1,6 @@
 //! A bench file's text, and where its keys stand in it.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -12,13 +13,15 @@ use crate::BenchError;
 
 const MAX_BENCH_BYTES: u64 = 64 << 20;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Source {
     /// How errors name the file.
     pub name: String,
     pub text: String,
     /// What the paths in it are relative to.
     pub folder: PathBuf,
+    /// The files that a bundled bench carries, by the paths that its text gives them.
+    pub files: BTreeMap<PathBuf, Vec<u8>>,
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -39,7 +42,7 @@ impl Source {
         let bytes = read_at_most(path, MAX_BENCH_BYTES).map_err(|error| BenchError::new(&name, error))?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let source = Self { name, text: text.into_owned(), folder: folder.into() };
+        let source = Self { name, text: text.into_owned(), folder: folder.into(), files: BTreeMap::new() };
         match malformed {
             true => {
                 let offset = source.text.find(char::REPLACEMENT_CHARACTER);

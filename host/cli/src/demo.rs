@@ -8,15 +8,40 @@ use flatsat_bench::Source;
 use crate::run::{self, Options, folder};
 use crate::{Failure, terminal};
 
-pub const DEFAULT: &str = "camera";
+pub const DEFAULT: &str = "obsw";
 
 /// Each bench file opens with a comment of one line that says what it is.
-const DEMOS: [(&str, &str); 4] = [
+const DEMOS: [(&str, &str); 5] = [
     ("camera", include_str!("../demos/camera/bench.toml")),
+    ("obsw", include_str!("../demos/obsw/bench.toml")),
     ("mixed", include_str!("../demos/mixed/bench.toml")),
     ("busload", include_str!("../demos/busload/bench.toml")),
     ("signals", include_str!("../demos/signals/bench.toml")),
 ];
+
+macro_rules! files {
+    ($folder:literal: $($name:literal),*) => {
+        &[$(($name, include_bytes!(concat!("../demos/", $folder, "/", $name)))),*]
+    };
+}
+
+/// The files that a demo has beside its bench file.
+fn files(demo: &str) -> &'static [(&'static str, &'static [u8])] {
+    match demo {
+        "obsw" => files!("obsw":
+            "obsw.elf", "source/Makefile", "source/ace.c", "source/ace.h", "source/board.h", "source/camera.c",
+            "source/camera.h", "source/console.c", "source/console.h", "source/crc32.c", "source/crc32.h",
+            "source/bare/link.ld", "source/bare/main.c", "source/bare/start.S", "source/rtems/init.c"
+        ),
+        _ => &[],
+    }
+}
+
+fn write(file: &Path, content: &[u8]) -> Result<(), Failure> {
+    folder::write_new(file, content)
+        .with_context(|| format!("cannot write {}", file.display()))
+        .map_err(Failure::run)
+}
 
 fn find(name: &str) -> Result<&'static str, Failure> {
     let names = DEMOS.map(|demo| demo.0).join(", ");
@@ -34,7 +59,8 @@ pub fn list() -> Result<(), Failure> {
 }
 
 pub fn run(name: &str, mut options: Options) -> Result<(), Failure> {
-    let source = Source { name: format!("demo {name}"), text: find(name)?.into(), folder: ".".into() };
+    let files = files(name).iter().map(|&(file, content)| (file.into(), content.into())).collect();
+    let source = Source { name: format!("demo {name}"), text: find(name)?.into(), folder: ".".into(), files };
     options.placement.spawn_by_default();
     run::run(source, name, options)
 }
@@ -42,8 +68,7 @@ pub fn run(name: &str, mut options: Options) -> Result<(), Failure> {
 pub fn copy(name: &str, dir: &Path) -> Result<(), Failure> {
     let (text, file) = (find(name)?, dir.join("bench.toml"));
     folder::check_unused(dir)?;
-    folder::write_new(&file, text.as_bytes())
-        .with_context(|| format!("cannot write {}", file.display()))
-        .map_err(Failure::run)?;
+    write(&file, text.as_bytes())?;
+    files(name).iter().try_for_each(|(file, content)| write(&dir.join(file), content))?;
     terminal::print(format_args!("Wrote {0}. Run it with:\n  flatsat run {0} --spawn", file.display()))
 }

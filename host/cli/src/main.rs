@@ -3,6 +3,7 @@
 mod bus;
 mod child;
 mod demo;
+mod exec;
 mod failure;
 mod join;
 mod link;
@@ -61,6 +62,9 @@ enum Command {
         after_help = "Example:\n  flatsat join bench.toml --as IO1 --server desk:15530 --keys node.keys"
     )]
     Join(join::Options),
+    /// Run a LEON3 program, with its UART on the terminal and its exit code as the status
+    #[command(after_help = "Example:\n  flatsat exec hello.elf --set clock=50MHz")]
+    Exec(exec::Options),
     /// Make keys for links between machines, and measure such links
     #[command(subcommand, after_help = "Example:\n  flatsat link test")]
     Link(link::Command),
@@ -83,6 +87,7 @@ fn main() -> ExitCode {
             .map_err(Failure::input)
             .and_then(|source| run::run(source, &run::name_of(&bench), options)),
         Command::Join(options) => join::run(options),
+        Command::Exec(options) => return exec::run(options).map_or_else(Failure::report, ExitCode::from),
         Command::Link(command) => link::run(command),
         Command::Bus(command) => bus::run(command),
         Command::Node(command) => node::run(command),

@@ -46,3 +46,22 @@ impl<'de> Deserialize<'de> for Clock {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #[test]
+        fn each_cycle_has_an_instant_of_its_own(hertz in 1_000_000..=NANOS_PER_SECOND, cycle in 0..1u64 << 53) {
+            let (clock, exact) = (Clock { hertz }, u128::from(cycle) * 1_000_000_000 / u128::from(hertz));
+            let time = clock.time_of(cycle);
+            prop_assert_eq!(u128::from(time.as_nanos()), exact);
+            prop_assert_eq!((clock.cycle_at(time), clock.cycle_at(time + Time::from_nanos(1))), (cycle, cycle + 1));
+        }
+    }
+}

@@ -1,14 +1,14 @@
 //! The model `leon3`: a processor, its memory and its on-board devices.
 
-pub mod clock;
-pub mod device;
-mod irqmp;
 mod ace;
 mod amba;
 mod apbuart;
+pub mod clock;
 mod config;
+pub mod device;
 mod gptimer;
 mod halt;
+mod irqmp;
 mod model;
 mod plug_and_play;
 mod program;

@@ -78,7 +78,7 @@ struct Uart {
 }
 
 pub fn build(socket: &mut Socket) -> BuiltDevice {
-    for key in ["to", "port"] {
+    for key in ["kind", "to", "port"] {
         let whole = format!("devices.{}.{key}", socket.name);
         let refused = |_| SettingError::new(key, "a server cannot open a node's terminal or TCP ports");
         socket.settings.forbid_to_server(&whole, "").map_err(refused)?;

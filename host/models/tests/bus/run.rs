@@ -99,7 +99,8 @@ impl Run {
 }
 
 pub fn build(text: &str, folder: &Path) -> Result<(Plan, Bench), BenchError> {
-    let source = Source { name: "bench.toml".into(), text: text.into(), folder: folder.into() };
+    let source =
+        Source { name: "bench.toml".into(), text: text.into(), folder: folder.into(), ..Default::default() };
     let plan = Plan::parse(source, Vec::new(), &flatsat_models::registry())?;
     plan.build_local().map(|bench| (plan, bench))
 }
