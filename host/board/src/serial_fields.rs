@@ -1,6 +1,23 @@
 //! A serial channel as fields and a routine, the same on a board and on the host.
 
-use flatsat_kernel::{Context, Entry, Field, FieldType, Level, Publisher, Time, Type, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Field, FieldType, Level, Publisher, Time, Type, ValueRef};
+
+const MAX_UNSENT_BYTES: usize = 1 << 20;
+
+pub(crate) fn check_backlog(unsent: usize) -> Result<(), Fault> {
+    if unsent > MAX_UNSENT_BYTES {
+        return Err(Fault::new("over 1 MiB waits to be transmitted; send less, or use a faster line"));
+    }
+    Ok(())
+}
+
+/// For the end of a run.
+pub(crate) fn check_all_sent(unsent: usize) -> Result<(), Fault> {
+    match unsent {
+        0 => Ok(()),
+        left => Err(Fault::new(format!("the run ended with {left} bytes still to be transmitted"))),
+    }
+}
 
 pub(crate) struct SerialFields {
     received: Field<[u8]>,

@@ -10,9 +10,8 @@ use serde::Deserialize;
 use serialport::{Parity, StopBits};
 
 use crate::error::{moved, open_port};
-use crate::serial_fields::{Permission, SerialFields};
+use crate::serial_fields::{Permission, SerialFields, check_all_sent, check_backlog};
 
-const MAX_UNSENT_BYTES: usize = 1 << 20;
 /// A port that is ready for writing takes this much without blocking.
 const WRITE_BYTES: usize = 64;
 /// The most reads in one poll, so that a flood cannot hold the run.
@@ -52,6 +51,7 @@ pub struct SerialPort {
 impl SerialPort {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
         let PortSettings { path, baud, parity, stop_bits, period } = settings.parse()?;
+        settings.forbid_to_server("path", "choose a node's serial port")?;
         if baud == 0 {
             return Err(SettingError::new("baud", "this must be at least 1"));
         }
@@ -86,10 +86,7 @@ impl SerialPort {
                 count => drop(self.unsent.drain(..count)),
             }
         }
-        if self.unsent.len() > MAX_UNSENT_BYTES {
-            return Err(Fault::new("over 1 MiB waits to be transmitted; send less, or raise `baud`"));
-        }
-        Ok(())
+        check_backlog(self.unsent.len())
     }
 
     fn receive(&mut self, cx: &mut Context) -> Result<(), Fault> {
@@ -126,9 +123,6 @@ impl Model for SerialPort {
 
     fn finish(&mut self, _: &mut Context) -> Result<(), Fault> {
         self.transmit()?;
-        match self.unsent.len() {
-            0 => Ok(()),
-            left => Err(Fault::new(format!("the run ended with {left} bytes still to be transmitted"))),
-        }
+        check_all_sent(self.unsent.len())
     }
 }

@@ -40,6 +40,7 @@ pub const fn capabilities(chips: u8) -> Capabilities {
         controller_with_terminals: true,
         retries: 2,
         faults: false,
+        terminal_options: false,
         lead: Time::from_micros(1500),
         tolerance: Time::from_micros(30),
     }
@@ -185,6 +186,7 @@ impl<S: SpiDevice, R: OutputPin, D: DelayNs, const N: usize> Port1553 for Hi6138
         if self.terminal(config.address).is_ok() {
             return Err(PortError::AddressTaken(config.address));
         }
+        self.capabilities().admit_terminal(&config)?;
         let index = self.choose_chip(config.address)?;
         self.terminals[index] = Some(Terminal::start(&mut self.chips[index], config)?);
         Ok(())

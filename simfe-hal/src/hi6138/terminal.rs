@@ -5,14 +5,13 @@ use flatsat_core::mil1553::{
     BROADCAST, Buffering, Command, DataWords, Direction, Handled, Legality, ModeCode, Record, Status,
     TerminalConfig, Verdict,
 };
-use flatsat_core::time::Time;
 use heapless::Vec;
 
 use super::chip::Chip;
 use super::map::{self, BUFFER_WORDS, BUFFERS_PER_TERMINAL, COPIES, SINK, TERMINAL_RUN, ZEROS, flag};
 use super::transmit::Transmit;
 use super::verdict;
-use crate::port::{Feature, PortError, TerminalState};
+use crate::port::{PortError, TerminalState};
 
 /// Mode data in the descriptors; keep only good data; our own test word; code 16 leaves the service request
 /// alone; code 8 sets off no soft reset, after which the terminal would stay stopped.
@@ -73,12 +72,6 @@ pub fn locked_address(chip: &mut Chip<impl SpiDevice>) -> Result<Option<u8>, Por
 
 impl Terminal {
     pub fn start(chip: &mut Chip<impl SpiDevice>, config: TerminalConfig) -> Result<Self, PortError> {
-        if config.reset_time > Time::ZERO || config.self_test_time > Time::ZERO {
-            return Err(PortError::Unsupported(Feature::TerminalDelays));
-        }
-        if config.accepts_bus_control || !config.detects_illegal {
-            return Err(PortError::Unsupported(Feature::TerminalOptions));
-        }
         let state = TerminalState::default();
         let terminal = Self { config, state, subaddresses: Vec::new(), buffers_used: 0, underruns: 0 };
         chip.switch(map::TERMINAL_ENABLE, true)?;

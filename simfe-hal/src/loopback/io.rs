@@ -33,6 +33,7 @@ impl Io for LoopbackIo {
             inputs: LINES as u8,
             outputs: LINES as u8,
             analog: LINES as u8,
+            full_scale: Self::FULL_SCALE,
             serial: SERIAL_PORTS as u8,
         }
     }

@@ -153,6 +153,7 @@ impl<T: Storage, B: Storage, Q: Storage> Port1553 for Loopback<T, B, Q> {
         if self.has_sent && !self.limits.controller_with_terminals {
             return Err(PortError::Unsupported(Feature::ControllerWithTerminals));
         }
+        self.limits.admit_terminal(&config)?;
         self.add_stand_in(config)?;
         self.own |= 1 << config.address;
         Ok(())

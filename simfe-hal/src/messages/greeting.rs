@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::port::{Capabilities, Channels};
 
 /// Raise this with any change to the link or the messages.
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 
 /// The host asks for a session. The layout is the same in every version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -23,6 +23,8 @@ use crate::port::{PortCounts, PortError, TerminalState};
 
 /// The most bytes of a serial channel in one request or report.
 pub const CHUNK: usize = 64;
+/// How many bytes a board holds for its serial channels to transmit.
+pub const TRANSMIT_WINDOW: usize = 128;
 pub type Chunk = heapless::Vec<u8, CHUNK>;
 
 /// What a session does with 1553.
@@ -121,6 +123,7 @@ pub enum Request {
         channel: u8,
         high: bool,
     },
+    /// Holds the requests after it up if more than [`TRANSMIT_WINDOW`] bytes would not be `Transmitted` yet.
     Transmit {
         channel: u8,
         bytes: Chunk,
@@ -185,6 +188,8 @@ pub enum Report {
         time: Time,
         bytes: Chunk,
     },
+    /// So many more bytes have gone to their serial channels.
+    Transmitted(u16),
     /// Sent when they change.
     Counts(Counts),
     Synced,

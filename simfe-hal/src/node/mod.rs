@@ -139,7 +139,7 @@ impl Node {
             self.refuse(error.into(), hardware);
         }
         self.obey(now, hardware);
-        if let Err(error) = self.session.outputs.flush(hardware.io) {
+        if let Err(error) = self.session.outputs.flush(hardware.io, &mut self.reporter) {
             self.refuse(error.into(), hardware);
         }
         if now >= self.session.counts_due && self.session.mode.is_some() {

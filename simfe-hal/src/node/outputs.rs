@@ -1,10 +1,10 @@
 //! Discrete outputs and serial transmission, and whether they are allowed.
 
-use crate::messages::Error;
+use super::reporter::Reporter;
+use crate::messages::{CHUNK, Error, Report, TRANSMIT_WINDOW};
 use crate::port::{Io, PortError};
 
 const MAX_OUTPUTS: u8 = 32;
-const WAITING_BYTES: usize = 128;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Arming {
@@ -22,7 +22,9 @@ pub(super) struct Outputs {
     declared: u32,
     safe_levels: u32,
     /// Channels and their bytes.
-    waiting: heapless::Deque<(u8, u8), WAITING_BYTES>,
+    waiting: heapless::Deque<(u8, u8), TRANSMIT_WINDOW>,
+    /// How many have left since the host was last told.
+    untold: u16,
 }
 
 impl Outputs {
@@ -45,19 +47,24 @@ impl Outputs {
     /// Returns false, and takes nothing, if there is no room yet.
     pub fn transmit(&mut self, channel: u8, bytes: &[u8]) -> Result<bool, Error> {
         self.check_armed()?;
-        let fits = self.waiting.len() + bytes.len() <= WAITING_BYTES;
+        let fits = self.waiting.len() + bytes.len() <= TRANSMIT_WINDOW;
         Ok(fits && bytes.iter().all(|&byte| self.waiting.push_back((channel, byte)).is_ok()))
     }
 
     pub fn is_transmitting(&self) -> bool {
-        !self.waiting.is_empty()
+        !self.waiting.is_empty() || self.untold > 0
     }
 
-    pub fn flush(&mut self, io: &mut dyn Io) -> Result<(), PortError> {
+    pub fn flush(&mut self, io: &mut dyn Io, reporter: &mut Reporter) -> Result<(), PortError> {
         while let Some(&(channel, byte)) = self.waiting.front()
             && io.serial_write(channel, &[byte])? > 0
         {
             self.waiting.pop_front();
+            self.untold = self.untold.saturating_add(1);
+        }
+        let worth_telling = if self.waiting.is_empty() { 1 } else { CHUNK as u16 };
+        if self.untold >= worth_telling && reporter.try_send(&Report::Transmitted(self.untold)) {
+            self.untold = 0;
         }
         Ok(())
     }

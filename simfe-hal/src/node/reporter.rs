@@ -44,7 +44,7 @@ impl Reporter {
     pub fn try_send(&mut self, report: &Report) -> bool {
         let reserve = match report {
             Report::Safe(_) | Report::Refused(_) => 0,
-            Report::Counts(_) => RESERVE / 3,
+            Report::Counts(_) | Report::Transmitted(_) => RESERVE / 3,
             Report::Sample { .. } => RESERVE + self.promised,
             _ => RESERVE,
         };

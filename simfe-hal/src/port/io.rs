@@ -12,6 +12,8 @@ pub struct Channels {
     pub inputs: u8,
     pub outputs: u8,
     pub analog: u8,
+    /// The highest count that an analog input can read.
+    pub full_scale: u16,
     pub serial: u8,
 }
 
@@ -37,6 +39,11 @@ pub trait Io {
 /// An analog-to-digital converter, for which embedded-hal has no trait.
 pub trait AnalogInputs {
     fn channels(&self) -> u8;
+
+    /// The highest count that a conversion can give.
+    fn full_scale(&self) -> u16 {
+        u16::MAX
+    }
 
     /// Converts a channel below [`Self::channels`].
     fn sample(&mut self, channel: u8) -> Result<u16, PortError>;
@@ -72,6 +79,7 @@ where
             inputs: self.inputs.len() as u8,
             outputs: self.outputs.len() as u8,
             analog: self.converter.channels(),
+            full_scale: self.converter.full_scale(),
             serial: self.serial.len() as u8,
         }
     }

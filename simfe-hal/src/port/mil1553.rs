@@ -24,6 +24,8 @@ pub struct Capabilities {
     /// The most retries of a message.
     pub retries: u8,
     pub faults: bool,
+    /// Whether its terminals can have a reset or self-test time, accept bus control and answer in form.
+    pub terminal_options: bool,
     /// How long before its start a message must be queued, to start on time.
     pub lead: Time,
     /// How far a start time or a time stamp may be out.
@@ -31,6 +33,19 @@ pub struct Capabilities {
 }
 
 impl Capabilities {
+    /// Checks that the port can be a terminal with these options.
+    pub fn admit_terminal(&self, config: &TerminalConfig) -> Result<(), PortError> {
+        if self.terminal_options {
+            Ok(())
+        } else if config.reset_time > Time::ZERO || config.self_test_time > Time::ZERO {
+            Err(PortError::Unsupported(Feature::TerminalDelays))
+        } else if config.accepts_bus_control || !config.detects_illegal {
+            Err(PortError::Unsupported(Feature::TerminalOptions))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Checks that the controller can take `message`, with `waiting` others in its queue.
     pub fn admit(&self, message: &Message, waiting: usize) -> Result<(), PortError> {
         if self.queue == 0 {

@@ -20,8 +20,10 @@ fn limits_hold_for_the_port_but_not_for_stand_ins() {
     let mut port = Port::new(Capabilities { controller_with_terminals: false, ..hi6138::capabilities(1) });
     assert!(!port.capabilities().real);
     port.inhibit(false).unwrap();
+    let lenient = |address| TerminalConfig { detects_illegal: false, ..TerminalConfig::new(address) };
+    assert_eq!(port.add_terminal(lenient(0)), Err(PortError::Unsupported(Feature::TerminalOptions)));
     port.add_terminal(TerminalConfig::new(0)).unwrap();
-    (1..31).for_each(|address| port.add_stand_in(TerminalConfig::new(address)).unwrap());
+    (1..31).for_each(|address| port.add_stand_in(lenient(address)).unwrap());
     assert_eq!(port.add_fault(FaultRule::new(Fault::Babble)), Err(PortError::Unsupported(Feature::Faults)));
     let both_roles = Err(PortError::Unsupported(Feature::ControllerWithTerminals));
     assert_eq!(port.send(Time::ZERO, &Message::default()), both_roles);

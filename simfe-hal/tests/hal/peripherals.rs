@@ -90,7 +90,7 @@ fn channels_reach_their_peripherals_and_never_block() {
         converter: Converter([10, 20]),
         serial: &mut [Uart(None)],
     };
-    assert_eq!(io.channels(), Channels { inputs: 2, outputs: 1, analog: 2, serial: 1 });
+    assert_eq!(io.channels(), Channels { inputs: 2, outputs: 1, analog: 2, full_scale: u16::MAX, serial: 1 });
     let levels = [0, 1, 2].map(|channel| io.input(channel));
     assert_eq!(levels, [Ok(true), Err(PortError::ChannelFailed(1)), Err(PortError::NoChannel(2))]);
     assert_eq!((io.set_output(0, true), io.outputs[0].0), (Ok(()), Some(true)));

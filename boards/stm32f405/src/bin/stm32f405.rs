@@ -78,6 +78,10 @@ impl AnalogInputs for Converter {
         4
     }
 
+    fn full_scale(&self) -> u16 {
+        4095
+    }
+
     fn sample(&mut self, channel: u8) -> Result<u16, PortError> {
         let time = SampleTime::Cycles_56;
         match channel {

@@ -12,7 +12,6 @@ use crate::LineError;
 
 const WINDOW_BYTES: usize = 4096;
 const HELLO_PERIOD: Time = Time::from_millis(100);
-pub(super) const KEEP_ALIVE_PERIOD: Time = Time::from_millis(10);
 /// Five seconds of a full line.
 const MAX_UNSENT_BYTES: usize = 1 << 20;
 /// Several seconds of a full bus.

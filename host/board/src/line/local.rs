@@ -9,7 +9,7 @@ use flatsat_simfe_hal::messages::{Offer, Request};
 use flatsat_simfe_hal::node::{Hardware, Node};
 use flatsat_simfe_hal::port::Capabilities;
 
-use super::client::{Client, KEEP_ALIVE_PERIOD};
+use super::client::Client;
 use super::{Arrived, Line};
 use crate::LineError;
 
@@ -18,6 +18,7 @@ const BYTE: Time = Time::from_nanos(10_000_000_000 / BAUD as u64);
 /// The board's clock has its own origin, and gains 40 parts in a million, so that a bench meets both.
 const CLOCK_ORIGIN: Time = Time::from_millis(7_321);
 const NANOS_PER_GAIN: u64 = 25_000;
+const KEEP_ALIVE_PERIOD: Time = Time::from_millis(10);
 /// Above the longest lead.
 const LONGEST_WAIT: Time = Time::from_secs(5);
 

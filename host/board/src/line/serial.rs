@@ -12,13 +12,14 @@ use flatsat_simfe_hal::link::{BAUD, LinkCounts, MAX_FRAME};
 use flatsat_simfe_hal::messages::{Offer, Report, Request};
 use serialport::SerialPort;
 
-use super::client::{Client, KEEP_ALIVE_PERIOD};
+use super::client::Client;
 use super::{Arrived, Line};
 use crate::LineError;
 use crate::error::{moved, open_port};
 
 /// How often the thread looks at its timers.
 const TURN: Duration = Duration::from_millis(2);
+const TURN_TIME: Time = Time::from_nanos(TURN.as_nanos() as u64);
 /// An emulator can take a second to notice its port.
 const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
 const PROBE_PERIOD: Time = Time::from_millis(100);
@@ -94,9 +95,10 @@ impl State {
     }
 
     fn write(&mut self, now: Time) {
-        // A keep-alive goes only if the server has been heard since the last one.
+        // A keep-alive goes only if the server has been heard since the last one. Any delay here adds to
+        // the time for which outputs outlive the server.
         let since = now - self.kept_alive_at;
-        if since >= KEEP_ALIVE_PERIOD && self.client.offer().is_some() && self.contact.age() < since.into() {
+        if since >= TURN_TIME && self.client.offer().is_some() && self.contact.age() < since.into() {
             self.kept_alive_at = now;
             self.client.keep_alive(now);
         }
@@ -148,6 +150,8 @@ impl SerialLine {
 
     /// Has the board go safe now, rather than when it misses the keep-alive.
     fn part(&mut self) -> Result<(), LineError> {
+        // The request may have to wait behind others, so the keep-alive stops first.
+        self.shared.lock().contact = Contact::remote();
         self.send(&[Request::Disarm, Request::Sync])?;
         let end = Instant::now() + FAREWELL_TIMEOUT;
         while let Some(left) = end.checked_duration_since(Instant::now())

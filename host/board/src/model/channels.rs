@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use flatsat_bench::{Period, SettingError};
 use flatsat_kernel::{Context, Entry, Field, Publisher, Time, Type, ValueRef, is_name};
-use flatsat_simfe_hal::messages::{CHUNK, Chunk, Request, Source};
+use flatsat_simfe_hal::messages::{Request, Source};
 use flatsat_simfe_hal::node::{MAX_INPUTS, SHORTEST_PERIOD};
 use flatsat_simfe_hal::port;
 
@@ -34,6 +34,8 @@ pub(super) struct Channels {
     outputs: Vec<Output>,
     /// The requests that declare them, outputs first.
     pub set_up: Vec<Request>,
+    /// Of limits that protect nothing.
+    pub warnings: Vec<String>,
 }
 
 /// Checks the entries of a board's lists.
@@ -88,6 +90,7 @@ impl Channels {
             let (name, unit) = (analog.name.clone(), analog.unit.clone());
             let key = claims.claim(("analog", index), &name, analog.channel, has.analog)?;
             let (calibration, limits) = analog.calibrate().map_err(|error| error.within(&key))?;
+            all.warnings.extend(analog.idle_limits(calibration, has.full_scale));
             all.watch(&key, Source::Analog(analog.channel), analog.period, limits)?;
             let (value, time) = (publisher.field(&name, &unit, 0.0), stamp(&name, publisher));
             all.inputs.push(Input::Analog { name, unit, calibration, value, time });
@@ -146,16 +149,17 @@ impl Channels {
         periods.min()
     }
 
-    /// What to ask of the board, if a model's write or call is why the handler runs.
-    pub fn outgoing(&self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Option<Vec<Request>> {
-        if let Some(output) = self.outputs.iter().find(|output| output.written == entry) {
-            return Some(vec![Request::SetOutput { channel: output.channel, high: cx.get(output.level) }]);
-        }
+    /// The request for an output, if a write to it is why the handler runs.
+    pub fn switched(&self, entry: Entry, cx: &mut Context) -> Option<Request> {
+        let output = self.outputs.iter().find(|output| output.written == entry)?;
+        Some(Request::SetOutput { channel: output.channel, high: cx.get(output.level) })
+    }
+
+    /// A serial channel and bytes for it, if they are why the handler runs.
+    pub fn outgoing(&self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Option<(u8, Vec<u8>)> {
         self.inputs.iter().find_map(|input| {
             let &Input::Serial { channel, ref fields } = input else { return None };
-            let transmit =
-                |bytes: &[u8]| Request::Transmit { channel, bytes: bytes.iter().copied().collect::<Chunk>() };
-            Some(fields.outgoing(entry, argument, cx)?.chunks(CHUNK).map(transmit).collect())
+            Some((channel, fields.outgoing(entry, argument, cx)?))
         })
     }
 

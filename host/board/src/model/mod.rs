@@ -5,10 +5,11 @@ mod feeder;
 mod outcomes;
 mod settings;
 mod status;
+mod transmitter;
 
 use flatsat_bench::{Built, SettingError, Settings};
 use flatsat_kernel::{
-    Context, Entry, Fault, FieldType, Model, Outbox, Port, Publisher, Time, Type, ValueRef,
+    Context, Entry, Fault, FieldType, Level, Model, Outbox, Port, Publisher, Time, Type, ValueRef,
 };
 use flatsat_simfe_hal::messages::{Cause, Counts, Mode, Report, Request, Traffic};
 use flatsat_simfe_hal::node::SILENCE;
@@ -18,6 +19,7 @@ use self::feeder::Feeder;
 use self::outcomes::Outcomes;
 use self::settings::{BoardSettings, Timing};
 use self::status::Status;
+use self::transmitter::Transmitter;
 use crate::LineError;
 use crate::clock::TimeBase;
 use crate::interface::{BoardSpec, DELIVER, EXCHANGE, REPORTS, pack, unpack};
@@ -26,6 +28,8 @@ use crate::serial_fields::Permission;
 
 /// How often a board without channels is looked at, so that its loss is noticed on a quiet bus.
 const IDLE_POLL: Time = Time::from_secs(1);
+/// For a board to carry out a batch. An emulated one can be many seconds behind.
+const LONGEST_WAIT: Time = Time::from_secs(30);
 
 pub struct Board {
     line: Box<dyn Line>,
@@ -39,6 +43,8 @@ pub struct Board {
     feeder: Feeder,
     outcomes: Outcomes,
     status: Status,
+    transmitter: Transmitter,
+    is_synced: bool,
     /// Requests that wait for the run to begin, because their times cannot be put on the board's clock yet.
     early: Vec<Request>,
     /// Reports for the bus.
@@ -78,6 +84,8 @@ impl Board {
             feeder: Feeder::default(),
             outcomes: Outcomes::default(),
             status: Status::publish(spec.offer.port.real, publisher),
+            transmitter: Transmitter::default(),
+            is_synced: false,
             early: Vec::new(),
             reports: Vec::new(),
             latest_record: Time::ZERO,
@@ -110,7 +118,13 @@ impl Board {
             }
             self.feeder.pass(request, &mut out)?;
         }
+        let had_faults = self.outcomes.has_faults;
         self.put_on_board_clock(&mut out);
+        if self.outcomes.has_faults && !had_faults && !self.spec.offer.port.real {
+            let warning =
+                "only its loopback port can inject faults; a board with an HI-6138 refuses this bench";
+            cx.log(Level::Warning, warning);
+        }
         if waits || sets_up || !unsure.is_empty() {
             self.synchronise(out, cx)
         } else {
@@ -148,16 +162,25 @@ impl Board {
     fn synchronise(&mut self, mut requests: Vec<Request>, cx: &mut Context) -> Result<(), Fault> {
         requests.push(Request::Sync);
         self.line.send(&requests)?;
-        loop {
-            let arrived = self.line.wait()?;
-            let is_done = arrived.iter().any(|(_, report)| *report == Report::Synced);
-            self.absorb(arrived, cx)?;
-            if is_done {
-                return Ok(());
-            }
-        }
+        self.is_synced = false;
+        self.wait_until(|board| board.is_synced, cx)
     }
 
+    /// A board that is stuck on a request still tells its time, so reports alone are no progress.
+    fn wait_until(&mut self, is_done: fn(&Self) -> bool, cx: &mut Context) -> Result<(), Fault> {
+        let mut began = None;
+        while !is_done(self) {
+            let arrived = self.line.wait()?;
+            let latest = arrived.last().map_or(Time::ZERO, |&(arrival, _)| arrival);
+            self.absorb(arrived, cx)?;
+            if !is_done(self) && latest - *began.get_or_insert(latest) > LONGEST_WAIT {
+                return Err(LineError::Stalled.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in every report, even those after one that fails the run.
     fn absorb(&mut self, arrived: Vec<Arrived>, cx: &mut Context) -> Result<(), Fault> {
         for (arrival, report) in &arrived {
             if let Report::Clock(time) | Report::Sample { time, .. } | Report::Received { time, .. } = report
@@ -165,37 +188,43 @@ impl Board {
                 self.time_base.board.observe(*time, *arrival);
             }
         }
-        let mut refills = Vec::new();
+        let (mut refills, mut outcome) = (Vec::new(), Ok(()));
         for (_, report) in arrived {
-            match report {
-                Report::Handled { .. } | Report::Heard { .. } | Report::Underruns(_) => {
-                    self.reports.push(report)
-                }
-                Report::Recorded(traffic) => self.record(traffic),
-                Report::Clock(time) => self.reports.extend(self.time_base.to_bench(time).map(Report::Clock)),
-                Report::Succeeded(count) => self.outcomes.succeed(count),
-                Report::Finished { succeeded, retries, record, .. } => {
-                    let start = self.time_base.to_bench(record.start).unwrap_or_default();
-                    self.outcomes.finish(succeeded, retries, record.start, Traffic { start, ..record });
-                }
-                Report::Room { address, subaddress, places } => {
-                    self.feeder.refill(address, subaddress, places, &mut refills)
-                }
-                Report::Sample { input, time, value } => {
-                    self.channels.sample(input, self.stamp(time, cx), value, cx)
-                }
-                Report::Received { input, time, bytes } => {
-                    self.channels.receive(input, self.stamp(time, cx), &bytes)
-                }
-                Report::Counts(counts) => self.count(counts)?,
-                Report::Armed => cx.set(self.status.armed, true),
-                Report::Synced => {}
-                Report::Safe(cause) => return Err(self.explain(cause)),
-                Report::Refused(error) => return Err(LineError::Refused(error).into()),
-            }
+            outcome = outcome.and(self.read(report, &mut refills, cx));
             self.reports.extend(std::iter::from_fn(|| self.outcomes.next()));
         }
+        outcome?;
+        refills.extend(std::iter::from_fn(|| self.transmitter.next()));
         Ok(self.line.send(&refills)?)
+    }
+
+    fn read(&mut self, report: Report, refills: &mut Vec<Request>, cx: &mut Context) -> Result<(), Fault> {
+        match report {
+            Report::Handled { .. } | Report::Heard { .. } | Report::Underruns(_) => self.reports.push(report),
+            Report::Recorded(traffic) => self.record(traffic),
+            Report::Clock(time) => self.reports.extend(self.time_base.to_bench(time).map(Report::Clock)),
+            Report::Succeeded(count) => self.outcomes.succeed(count),
+            Report::Finished { succeeded, retries, record, .. } => {
+                let start = self.time_base.to_bench(record.start).unwrap_or_default();
+                self.outcomes.finish(succeeded, retries, record.start, Traffic { start, ..record });
+            }
+            Report::Room { address, subaddress, places } => {
+                self.feeder.refill(address, subaddress, places, refills)
+            }
+            Report::Sample { input, time, value } => {
+                self.channels.sample(input, self.stamp(time, cx), value, cx)
+            }
+            Report::Received { input, time, bytes } => {
+                self.channels.receive(input, self.stamp(time, cx), &bytes)
+            }
+            Report::Counts(counts) => self.count(counts)?,
+            Report::Armed => cx.set(self.status.armed, true),
+            Report::Transmitted(count) => self.transmitter.release(count),
+            Report::Synced => self.is_synced = true,
+            Report::Safe(cause) => return Err(self.explain(cause)),
+            Report::Refused(error) => return Err(LineError::Refused(error).into()),
+        }
+        Ok(())
     }
 
     /// Traffic from before the run is left out.
@@ -252,12 +281,24 @@ impl Board {
         self.catch_up(cx)?;
         if entry == self.exchange || entry == self.deliver {
             self.pass(unpack(<[u16]>::of(argument))?, entry == self.exchange, cx)?;
-        } else if let Some(requests) = self.channels.outgoing(entry, argument, cx)
+        } else if let Some(request) = self.channels.switched(entry, cx)
             && self.permission.allows(cx)
         {
-            self.line.send(&requests)?;
+            self.line.send(&[request])?;
+        } else if let Some((channel, bytes)) = self.channels.outgoing(entry, argument, cx)
+            && self.permission.allows(cx)
+        {
+            self.transmitter.add(channel, &bytes)?;
+            self.line.send(&Vec::from_iter(std::iter::from_fn(|| self.transmitter.next())))?;
         }
         Ok(())
+    }
+
+    fn wind_down(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        self.catch_up(cx)?;
+        self.transmitter.check_handed_over()?;
+        // Disarming would cut off what the board has yet to transmit.
+        self.wait_until(|board| board.is_local || board.transmitter.is_idle(), cx)
     }
 
     fn publish(&mut self, outcome: &Result<(), Fault>, cx: &mut Context) {
@@ -265,6 +306,7 @@ impl Board {
         self.status.update(self.line.counts(), -self.time_base.board.drift(), cx);
         if outcome.is_err() {
             cx.set(self.status.armed, false);
+            self.transmitter = Transmitter::default();
         }
     }
 }
@@ -275,6 +317,9 @@ impl Model for Board {
             return Err(Fault::new(
                 "a board on a serial port keeps real time, so the run must too: pass --speed 1",
             ));
+        }
+        if !self.is_local {
+            self.channels.warnings.iter().for_each(|warning| cx.log(Level::Warning, warning));
         }
         let mut requests =
             vec![Request::Open(if self.spec.real_time { Mode::RealTime } else { Mode::LockStep })];
@@ -294,9 +339,7 @@ impl Model for Board {
         self.publish(&outcome, cx);
         if entry == self.exchange {
             cx.reply(ValueRef::Words(&pack(&std::mem::take(&mut self.reports))));
-            return outcome;
-        }
-        if !self.reports.is_empty() && self.spec.real_time {
+        } else if !self.reports.is_empty() && self.spec.real_time {
             cx.append(self.outbox, &pack(&std::mem::take(&mut self.reports)));
         }
         match outcome {
@@ -308,7 +351,7 @@ impl Model for Board {
 
     /// The board stays armed for its bus's last messages, and is disarmed when the model is dropped.
     fn finish(&mut self, cx: &mut Context) -> Result<(), Fault> {
-        let outcome = self.failure.take().map_or_else(|| self.catch_up(cx), Err);
+        let outcome = self.failure.take().map_or_else(|| self.wind_down(cx), Err);
         self.publish(&outcome, cx);
         outcome
     }

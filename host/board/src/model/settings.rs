@@ -111,6 +111,21 @@ impl Calibration {
 }
 
 impl AnalogSettings {
+    /// A warning for each limit that no count up to `full_scale` passes.
+    pub fn idle_limits(&self, calibration: Calibration, full_scale: u16) -> impl Iterator<Item = String> {
+        let [first, last] = [0, full_scale].map(|counts| calibration.apply(counts));
+        let (low, high) = (first.min(last), first.max(last));
+        let idle =
+            [("min", self.min.filter(|&min| min <= low)), ("max", self.max.filter(|&max| max >= high))];
+        idle.into_iter().filter_map(move |(key, limit)| {
+            let (name, low, high) = (&self.name, low as f32, high as f32);
+            Some(format!(
+                "{name} can only read from {low} to {high}, so its {key} of {} will never send the board safe",
+                limit?
+            ))
+        })
+    }
+
     /// With the lowest and highest counts that are within the limits.
     pub fn calibrate(&self) -> Result<(Calibration, [u16; 2]), SettingError> {
         let calibration = Calibration { scale: self.scale.unwrap_or(1.0), offset: self.offset };
@@ -126,5 +141,26 @@ impl AnalogSettings {
         let lowest =
             allowed.next().ok_or_else(|| SettingError::new(key, "no reading is within these limits"))?;
         Ok((calibration, [lowest, allowed.next_back().unwrap_or(lowest)]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_limit_beyond_the_converters_range_is_warned_of() {
+        let warnings = |scale: f64, min: f64, max: f64| -> Vec<String> {
+            let table =
+                serde_json::json!({ "name": "t", "channel": 0, "scale": scale, "min": min, "max": max });
+            let analog: AnalogSettings = serde_json::from_value(table).unwrap();
+            analog.idle_limits(analog.calibrate().unwrap().0, 4095).collect()
+        };
+        assert!(warnings(1.0, 1.0, 4094.0).is_empty() && warnings(-1.0, -4094.0, -1.0).is_empty());
+        assert_eq!(
+            warnings(0.01, 1.0, 85.0),
+            ["t can only read from 0 to 40.95, so its max of 85 will never send the board safe"]
+        );
+        assert!(warnings(-1.0, -4095.0, -1.0)[0].contains("its min"));
     }
 }

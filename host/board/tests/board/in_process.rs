@@ -1,4 +1,6 @@
 use flatsat_bench::Site;
+use flatsat_board::interface::pack;
+use flatsat_board::messages::Request;
 use flatsat_kernel::{FieldType, Time, ValueRef};
 
 use crate::rig::*;
@@ -57,6 +59,35 @@ fn a_long_transmission_comes_back_whole() {
         }
     }
     assert_eq!(received, bytes);
+}
+
+#[test]
+fn an_output_does_not_wait_behind_a_transmission_and_bytes_left_over_fail_the_run() {
+    let serial = r#"serial = [{ name = "gps", channel = 1 }]"#;
+    let transmit = write("1ms", "io.gps.transmit", &format!("{:?}", [7; 5000]));
+    let text = format!("{BOARD}{serial}{transmit}{}", write("2ms", "io.valve", "true"));
+    let mut kernel = start(&text, Site::default());
+    kernel.run_until(Time::from_millis(15)).unwrap();
+    assert_eq!(kernel.read("io.open"), Some(ValueRef::Bool(true)));
+    assert!(kernel.exit().unwrap_err().cause.contains("bytes still to be transmitted"));
+}
+
+#[test]
+fn what_a_board_reports_after_going_safe_is_kept() {
+    let inputs = r#"inputs = [{ name = "open", channel = 0, trip = true }, { name = "next", channel = 1 }]"#;
+    let board = BOARD.replace(r#"inputs = [{ name = "open", channel = 0 }]"#, inputs);
+    let mut kernel = start(&(board + &write("55ms", "io.valve", "true")), Site::default());
+    kernel.run_until(Time::from_secs(1)).unwrap_err();
+    assert_eq!(kernel.read("io.next.time"), kernel.read("io.open.time"));
+}
+
+#[test]
+fn a_board_that_is_stuck_but_tells_its_time_is_given_up() {
+    let never = pack(&[Request::At(Time::MAX)]);
+    let call = format!("[[timeline]]\nat = \"1ms\"\ncall = \"io.exchange\"\nargument = {never:?}");
+    let mut kernel = start(&format!("{BOARD}mode = \"real-time\"\n{call}"), Site::default());
+    let failure = kernel.run_until(Time::from_millis(2)).and_then(|()| kernel.exit()).unwrap_err();
+    assert!(failure.cause.contains("stopped carrying out requests"), "{failure}");
 }
 
 #[test]

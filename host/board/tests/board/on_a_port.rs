@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use flatsat_bench::{Contact, Site};
 use flatsat_board::Listener;
-use flatsat_board::messages::{Greeting, VERSION};
+use flatsat_board::interface::pack;
+use flatsat_board::messages::{CHUNK, Greeting, Request, VERSION};
 use flatsat_board::testing::PtyBoard;
 use flatsat_core::mil1553::{Burst, BusId, Command, ModeCode, TerminalConfig};
 use flatsat_kernel::{FieldType, Kernel, Time, ValueRef};
@@ -15,11 +16,11 @@ use crate::rig::*;
 
 /// A run that has opened its valve. The machine may stall for longer than the keep-alive allows, which is
 /// not what these tests are about, so this tries again.
-fn with_open_valve(board: &PtyBoard, contact: &Contact) -> Kernel {
+fn with_open_valve(board: &PtyBoard, contact: &Contact, more: &str) -> Kernel {
     let mut opened = None;
     eventually(|| {
         let site = Site { contact: contact.clone(), ..site(board.path(), true) };
-        let mut kernel = build(&format!("{BOARD}{}", write("0s", "io.valve", "true")), site).unwrap();
+        let mut kernel = build(&format!("{BOARD}{}{more}", write("0s", "io.valve", "true")), site).unwrap();
         if kernel.initialise().and_then(|()| kernel.run_until(Time::from_millis(1))).is_ok() {
             eventually(|| {
                 let rig = board.rig();
@@ -48,7 +49,7 @@ fn a_port_can_be_opened_again_but_not_twice_and_arms_only_when_asked() {
     assert!(!board.rig().io.lines[0]);
     drop(unarmed);
 
-    drop(with_open_valve(&board, &Contact::default()));
+    drop(with_open_valve(&board, &Contact::default(), ""));
     eventually(|| !board.rig().io.lines[0]);
 }
 
@@ -62,7 +63,7 @@ fn losing_the_server_sends_the_board_safe_though_its_bridge_lives() {
             server.renew();
         }
     });
-    let mut kernel = with_open_valve(&board, &contact);
+    let mut kernel = with_open_valve(&board, &contact, "");
     stop.send(()).unwrap();
     eventually(|| !board.rig().io.lines[0]);
     assert!(run_to_failure(&mut kernel).contains("no keep-alive"));
@@ -71,9 +72,19 @@ fn losing_the_server_sends_the_board_safe_though_its_bridge_lives() {
 #[test]
 fn a_cut_cable_sends_the_board_safe() {
     let board = PtyBoard::loopback();
-    let _kernel = with_open_valve(&board, &Contact::default());
+    let _kernel = with_open_valve(&board, &Contact::default(), "");
     board.rig().is_cut = true;
     eventually(|| !board.rig().io.lines[0]);
+}
+
+#[test]
+fn a_board_that_is_stuck_on_a_request_is_safe_once_its_model_has_gone() {
+    let board = PtyBoard::loopback();
+    // Nothing reads the channel, so it fills and the request to disarm never gets its turn.
+    let stuck = pack(&vec![Request::Transmit { channel: 0, bytes: [0; CHUNK].into() }; 8]);
+    let call = format!("[[timeline]]\nat = \"0s\"\ncall = \"io.deliver\"\nargument = {stuck:?}");
+    drop(with_open_valve(&board, &Contact::default(), &call));
+    assert!(!board.rig().io.lines[0]);
 }
 
 #[test]

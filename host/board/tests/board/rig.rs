@@ -22,12 +22,17 @@ pub fn site(port: &Path, armed: bool) -> Site {
     Site { armed, serial_port: Some(port.into()), ..Site::default() }
 }
 
-pub fn build(text: &str, site: Site) -> Result<Kernel, String> {
+pub fn parse(text: &str) -> Plan {
     let mut registry = Registry::default();
     registry.add_kind("board", flatsat_board::Board::build);
     registry.add_kind("serial.port", flatsat_board::SerialPort::build);
-    let source = Source { name: "bench.toml".into(), text: text.into(), folder: ".".into() };
-    let mut plan = Plan::parse(source, Vec::new(), &registry).unwrap();
+    let source =
+        Source { name: "bench.toml".into(), text: text.into(), folder: ".".into(), ..Default::default() };
+    Plan::parse(source, Vec::new(), &registry).unwrap()
+}
+
+pub fn build(text: &str, site: Site) -> Result<Kernel, String> {
+    let mut plan = parse(text);
     plan.site = site;
     plan.build_local().map(|bench| bench.kernel).map_err(|error| error.to_string())
 }

@@ -28,3 +28,11 @@ fn it_always_receives_but_transmits_only_when_armed() {
         assert!(run_to_failure(&mut kernel).contains("plug its cable back in"));
     }
 }
+
+#[test]
+fn a_server_cannot_choose_a_nodes_port() {
+    let plan = parse("[models.gps]\nkind = \"serial.port\"\nat = \"IO1\"\npath = \"ttyMINE\"\nbaud = 9600");
+    let plan = plan.overridden_by_server("IO1", &["models.gps.path=ttyOTHER".parse().unwrap()]).unwrap();
+    let refusal = plan.build_local().err().expect("the bench is refused").to_string();
+    assert!(refusal.contains("a server cannot choose"), "{refusal}");
+}

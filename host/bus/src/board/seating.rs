@@ -196,6 +196,9 @@ impl Board<'_> {
             );
             return Err(SettingError::in_model(model, "at", cause));
         }
+        if let (true, Err(error)) = (spec.real_time, spec.offer.port.admit_terminal(&terminal.config)) {
+            return Err(SettingError::in_model(model, "at", format!("on the board {name}, {error}")));
+        }
         let queues =
             subaddresses.iter().filter(|subaddress| subaddress.buffering != Buffering::Single).count();
         let (needed, offered) = (spec.buffers_needed(subaddresses.len(), queues), spec.buffers());

@@ -138,10 +138,12 @@ impl Wire {
     /// Waits for the wire to reach the end of the run, and records all that started before it.
     pub fn drain(&mut self, members: &mut Members, cx: &mut Context) -> Result<(), Fault> {
         let end = cx.now();
-        let mut reports = self.handle.collect(cx)?;
+        // These are read first, so that they are kept if the board has failed since.
+        let reports = self.handle.collect(cx)?;
+        self.read(reports, end, members, cx)?;
         let mut batch = self.close_batch(members, cx)?;
         batch.push(Request::At(end + LONGEST_MESSAGE + self.spec.offer.port.lead));
-        reports.extend(self.handle.exchange(cx, &batch)?);
+        let reports = self.handle.exchange(cx, &batch)?;
         self.read(reports, end, members, cx)?;
         self.merge.release(cx, Time::MAX);
         Ok(())

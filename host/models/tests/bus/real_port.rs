@@ -26,6 +26,7 @@ impl Mock {
             controller_with_terminals: false,
             retries: 0,
             faults: !settings.parse::<toml::Table>()?.contains_key("faultless"),
+            terminal_options: false,
             lead: zero,
             tolerance: zero,
         };
@@ -93,7 +94,7 @@ fn attempt(speed: u8, armed: bool, controller: &str, rest: &str) -> Result<Run, 
     );
     let mut registry = flatsat_models::registry();
     registry.add_kind("mock", Mock::build);
-    let source = Source { name: "bench.toml".into(), text, folder: ".".into() };
+    let source = Source { name: "bench.toml".into(), text, folder: ".".into(), ..Default::default() };
     let mut plan = Plan::parse(source, Vec::new(), &registry).unwrap();
     plan.site.armed = armed;
     plan.build_local().map(|bench| run_bench(&plan, bench)).map_err(|error| error.to_string())

@@ -156,6 +156,7 @@ fn a_fault_on_the_loopback_wire_strikes_in_the_time_given() {
     let struck = run.outputs.traffic.iter().filter(|message| message.errors.any());
     assert_eq!(struck.map(|message| message.start_us / 1_000).collect::<Vec<_>>(), [30, 40]);
     assert_eq!((run.int("bc.gyro.failures"), run.logged("struck no message")), (2, 0));
+    assert_eq!(run.logged("an HI-6138 refuses this bench"), 1);
 }
 
 #[test]
@@ -190,6 +191,11 @@ fn what_the_board_cannot_do_is_refused() {
             usual.replace("subaddresses = [", &format!("subaddresses = [{many}")),
             "models.gyro.subaddresses",
             "need 29 buffers",
+        ),
+        (
+            usual.replace("[models.gyro]", "[models.gyro]\nreset_time = \"1ms\""),
+            "models.gyro.at",
+            "does not offer a terminal's reset",
         ),
         (format!("{usual}{more}"), ".at", "no room for another terminal"),
         (format!("{usual}{second}"), "models.other.mode", "io already owns"),
