@@ -62,6 +62,17 @@ pub struct EventId {
     posting: u64,
 }
 
+/// An event that has yet to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pending<E> {
+    pub event: E,
+    pub due: Time,
+    /// Zero for an event that runs once.
+    pub period: Time,
+    /// Among events of one rank, the one listed first runs first.
+    pub rank: u64,
+}
+
 /// Cyclic events that were posted one after another with the same times can never have another
 /// event between them. They form a group: a chain of slots of which only the first is in the tree.
 struct Slot<E> {
@@ -184,6 +195,22 @@ impl<E: Copy, S: Storage> Scheduler<E, S> {
             self.tree.set(index, key(due + period, rank_of(first), index));
         }
         Some(event)
+    }
+
+    /// All events, between instants. Posting them in the order of their ranks makes an equal queue.
+    pub fn pending(&self) -> impl Iterator<Item = Pending<E>> {
+        let firsts = (0..self.slots.len()).map(|slot| self.tree.get(slot)).filter(|&key| key != EMPTY);
+        firsts.flat_map(move |key| {
+            let group = core::iter::successors(self.slots.get(slot_of(key)), |slot| {
+                self.slots.get(slot.next as usize)
+            });
+            group.map(move |slot| Pending {
+                event: slot.event,
+                due: due_of(key),
+                period: slot.period,
+                rank: rank_of(key),
+            })
+        })
     }
 
     /// Moves the clock forward to `time`, or as far as the next event allows.

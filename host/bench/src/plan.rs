@@ -156,8 +156,9 @@ impl Plan {
         let mut plan = Self::parse(self.source.clone(), all, &self.registry)?;
         plan.site = self.site.clone();
         plan.untrusted = new.iter().map(|set| set.key.clone()).collect();
-        match self.models.iter().zip(&plan.models).find(|(old, new)| old.kind != new.kind) {
-            Some((model, _)) => Err(plan.locate(SettingError::in_model(
+        let kinds: BTreeMap<_, _> = self.models.iter().map(|model| (&model.name, &model.kind)).collect();
+        match plan.models.iter().find(|model| kinds.get(&model.name) != Some(&&model.kind)) {
+            Some(model) => Err(plan.locate(SettingError::in_model(
                 &model.name,
                 "kind",
                 "a server cannot choose a node's code",

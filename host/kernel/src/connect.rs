@@ -41,7 +41,7 @@ pub enum Culprit {
     Recorded(usize),
 }
 
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let mut known: Vec<_> = known.collect();
     known.sort_unstable();
     let hint = nearest(name, known).map(|near| format!("; the nearest is {near}")).unwrap_or_default();

@@ -105,10 +105,11 @@ impl Context<'_> {
         self.act(Action::Disarm(timer.0), ValueRef::Nothing);
     }
 
-    /// Until when nothing else will happen: the next event, or the end of the run. A model with a
+    /// Until when nothing else will happen: the next event, or the end of the run, but at most
+    /// [`WORK_AHEAD`](crate::WORK_AHEAD) from now. A model with a
     /// clock of its own, such as a processor, may work ahead to just before this time. It holds only
     /// until the handler does something that another model can see, after which the handler should
-    /// arm its timer and return. Only a model that has a timer may ask.
+    /// arm its timer and return. Only a model that has declared `works_ahead` may ask.
     #[inline]
     pub fn horizon(&self) -> Time {
         self.kernel.horizon()

@@ -13,6 +13,8 @@ pub struct Description {
     pub ports: Vec<Port>,
     /// Whether it may end the run.
     pub stops: bool,
+    /// Whether it has a clock of its own, which may be ahead of the bench's.
+    pub works_ahead: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,6 +92,7 @@ impl Description {
         let acts =
             |entry: &EntryInfo| matches!(entry.role, Role::Timer | Role::Calls | Role::Raises | Role::Emits);
         !self.stops
+            && !self.works_ahead
             && !self.entries.iter().any(acts)
             && self.fields.iter().all(|f| f.access != Access::Writes)
     }

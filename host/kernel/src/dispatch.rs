@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::kernel::{Binding, Kernel, ModelId, Target};
+use crate::kernel::{Binding, Kernel, ModelId, Target, WORK_AHEAD};
 use crate::remote::{Action, Message, Step};
 use crate::stopwatch::Account;
-use crate::{Context, Entry, Fault, Time, Type, Value, ValueRef};
+use crate::{Context, Entry, Fault, FieldType, Time, Type, Value, ValueRef};
 
 /// Routine calls that may be open at once.
 const MAX_CALL_DEPTH: usize = 64;
@@ -41,6 +41,14 @@ impl Kernel {
             Step::Start => code.start(&mut cx),
             Step::Entry(entry) => code.handle(Entry(entry), argument, &mut cx),
             Step::Finish => code.finish(&mut cx),
+            Step::Store | Step::Restore => {
+                let stored = match step {
+                    Step::Store => code.store().map(Value::Bytes),
+                    _ => code.restore(<[u8]>::of(argument)).map(|()| Value::Nothing),
+                };
+                self.models[model].result = stored.unwrap_or_else(|fault| Value::Text(fault.to_string()));
+                Ok(())
+            }
         };
         self.models[model].code = Some(code);
         if let Err(fault) = outcome {
@@ -120,11 +128,29 @@ impl Kernel {
     }
 
     #[inline]
-    pub(crate) fn horizon(&self) -> Time {
+    fn next_happening(&self) -> Time {
         match self.raised.waiting.is_empty() && self.stop.is_none() {
             true => self.queue.next_due().min(self.run_end),
             false => self.now(),
         }
+    }
+
+    /// Lets the running handler work ahead.
+    #[inline]
+    pub(crate) fn horizon(&self) -> Time {
+        let horizon = self.next_happening().min(self.now() + WORK_AHEAD);
+        self.frontier.set(horizon);
+        horizon
+    }
+
+    /// A handler returns once it has done what it brought the clock forward for.
+    fn advance_clock(&mut self, model: ModelId, time: Time) {
+        if time > self.now() && (time >= self.next_happening() || !self.callers.is_empty()) {
+            return self
+                .blame(model, Fault::new(format_args!("it moved the clock to {time}, past its horizon")));
+        }
+        self.queue.advance_to(time);
+        self.frontier.set(self.frontier.get().min(self.now() + Time::from_nanos(1)));
     }
 
     /// Checks an argument against what the model declared for the handle.
@@ -161,15 +187,9 @@ impl Kernel {
             }
             Action::Arm(timer, delay) => self.set_timer(model, timer, Some(delay)),
             Action::Disarm(timer) => self.set_timer(model, timer, None),
-            Action::Advance(time) if time <= self.now() => {}
-            Action::Advance(time) if time < self.horizon() && self.callers.is_empty() => {
-                self.queue.advance_to(time)
-            }
-            Action::Advance(time) => {
-                self.blame(model, Fault::new(format_args!("it moved the clock to {time}, past its horizon")));
-            }
+            Action::Advance(time) => self.advance_clock(model, time),
             Action::Stop => {
-                let reason = <str as crate::FieldType>::of(value);
+                let reason = str::of(value);
                 self.stop.get_or_insert_with(|| format!("{}: {reason}", self.descriptions[model].name));
                 self.aftermath = true;
             }

@@ -1,7 +1,7 @@
 //! Field storage, and what follows a write: connections, interrupts, recording and nodes' copies.
 
 use crate::kernel::{Binding, Kernel, ModelId, Target};
-use crate::{Fault, Subject, Value, ValueRef};
+use crate::{Fault, FieldRef, Subject, Value, ValueRef};
 
 pub(crate) type FieldId = usize;
 
@@ -13,8 +13,9 @@ struct Cell {
     value: Value,
     /// Something follows a write, and the field is not yet in the list of written ones.
     watched: bool,
-    /// A call in flight to a node may be about to write it.
-    late: bool,
+    /// It is forced, or a call in flight to a node may be about to write it.
+    special: bool,
+    forced: bool,
 }
 
 /// Who cares about a field.
@@ -25,6 +26,7 @@ pub(crate) struct Interest {
     pub is_outbox: bool,
     pub on_write: Option<Target>,
     pub column: Option<usize>,
+    pub is_watched: bool,
     pub connected_to: Vec<FieldId>,
     /// The models on nodes that keep a copy, each with its handle. On a node: the handles that
     /// may write this copy.
@@ -47,20 +49,32 @@ pub(crate) struct Fields {
 
 impl Fields {
     pub fn add(&mut self, value: Value, interest: Interest) -> FieldId {
-        self.cells.push(Cell { value, watched: false, late: false });
+        self.cells.push(Cell { value, watched: false, special: false, forced: false });
         self.interests.push(interest);
         self.cells.len() - 1
     }
 
     /// Sets the cells' flags, once the interests are complete.
     pub fn seal(&mut self) {
-        for (cell, interest) in self.cells.iter_mut().zip(&self.interests) {
-            let Interest { on_write, column, connected_to, copies, .. } = interest;
-            let unseen =
-                on_write.is_none() && column.is_none() && connected_to.is_empty() && copies.is_empty();
-            cell.watched = !unseen;
-            cell.late = !interest.late_writers.is_empty();
-        }
+        (0..self.cells.len()).for_each(|field| self.set_flags(field));
+    }
+
+    fn set_flags(&mut self, field: FieldId) {
+        let Interest { on_write, column, is_watched, connected_to, copies, late_writers, .. } =
+            &self.interests[field];
+        let is_output = column.is_some() || *is_watched;
+        let cell = &mut self.cells[field];
+        cell.watched = is_output || on_write.is_some() || !connected_to.is_empty() || !copies.is_empty();
+        cell.special = cell.forced || !late_writers.is_empty();
+    }
+
+    pub fn set_watched(&mut self, field: FieldId, is_watched: bool) {
+        self.interests[field].is_watched = is_watched;
+        self.set_flags(field);
+    }
+
+    pub fn is_forced(&self, field: FieldId) -> bool {
+        self.cells[field].forced
     }
 
     #[inline(always)]
@@ -72,21 +86,14 @@ impl Fields {
         self.cells[field].value.view()
     }
 
-    /// Changes a node's copy without counting as a write.
-    pub fn refresh(&mut self, field: FieldId, value: Value) {
-        self.cells[field].value = value;
+    /// Changes a field without counting as a write.
+    pub fn refresh(&mut self, field: FieldId, value: Value, is_forced: bool) {
+        let (cell, is_late) = (&mut self.cells[field], !self.interests[field].late_writers.is_empty());
+        (cell.value, cell.forced, cell.special) = (value, is_forced, is_forced || is_late);
     }
 
     pub fn owner(&self, field: FieldId) -> ModelId {
         self.interests[field].owner
-    }
-
-    pub fn recorded(&self) -> Vec<(usize, FieldId)> {
-        self.interests
-            .iter()
-            .enumerate()
-            .filter_map(|(field, interest)| Some((interest.column?, field)))
-            .collect()
     }
 
     /// Counts the head of every chain of connections as written, so that its first value flows.
@@ -126,7 +133,7 @@ impl Fields {
 impl Kernel {
     #[inline(always)]
     fn cell(&mut self, field: FieldId) -> &mut Cell {
-        if self.fields.cells[field].late {
+        if self.fields.cells[field].special {
             self.settle_field(field);
         }
         &mut self.fields.cells[field]
@@ -139,11 +146,42 @@ impl Kernel {
 
     #[inline(always)]
     pub(crate) fn write_field(&mut self, field: FieldId, value: ValueRef) {
-        let cell = self.cell(field);
+        if self.fields.cells[field].special && !self.admits_write(field, value) {
+            return;
+        }
+        let cell = &mut self.fields.cells[field];
         if !cell.value.overwrite(value) {
             self.refuse_type(field, value.kind());
         } else if cell.watched {
             self.mark_written(field);
+        }
+    }
+
+    /// A value of the wrong type is let through, to be refused whether or not the field is forced.
+    #[inline(never)]
+    fn admits_write(&mut self, field: FieldId, value: ValueRef) -> bool {
+        let cell = self.cell(field);
+        !cell.forced || cell.value.kind() != value.kind()
+    }
+
+    /// Forces a field to a value, or releases it.
+    pub(crate) fn force_field(&mut self, field: FieldId, value: Option<ValueRef>) {
+        self.cell(field).forced = false;
+        if let Some(value) = value {
+            self.write_field(field, value);
+        }
+        let held = std::mem::take(&mut self.fields.cells[field].value);
+        self.fields.refresh(field, held, value.is_some());
+        self.mark_copies_stale(field, None);
+    }
+
+    pub(crate) fn mark_copies_stale(&mut self, field: FieldId, writer: Option<ModelId>) {
+        for &(model, handle) in
+            self.fields.interests[field].copies.iter().filter(|copy| Some(copy.0) != writer)
+        {
+            if let Some(proxy) = &mut self.models[model].proxy {
+                proxy.mark_stale(handle);
+            }
         }
     }
 
@@ -212,20 +250,17 @@ impl Kernel {
     }
 
     fn pass_on(&mut self, field: FieldId, writer: Option<ModelId>, propagation: u64) {
+        self.mark_copies_stale(field, writer);
         let interest = &self.fields.interests[field];
-        for &(model, handle) in interest.copies.iter().filter(|copy| Some(copy.0) != writer) {
-            if let Some(proxy) = &mut self.models[model].proxy {
-                proxy.mark_stale(handle);
-            }
-        }
         let (owner, column, connections) = (interest.owner, interest.column, interest.connected_to.len());
+        let is_watched = interest.is_watched;
         if let Some(service) = interest.on_write.filter(|_| writer != Some(owner))
             && let Binding::Own(raised_in) = &mut self.models[owner].bindings[service.entry as usize]
             && std::mem::replace(raised_in, propagation) != propagation
         {
             self.raise(service, ValueRef::Nothing);
         }
-        if column.is_none() && connections == 0 {
+        if column.is_none() && !is_watched && connections == 0 {
             return;
         }
         let mut value = std::mem::take(&mut self.fields.scratch);
@@ -233,9 +268,15 @@ impl Kernel {
         if let Some(column) = column {
             self.output(owner, Subject::Column(column), value.view());
         }
+        if is_watched {
+            self.output(owner, Subject::Watched(FieldRef(field)), value.view());
+        }
         for index in 0..connections {
             let target = self.fields.interests[field].connected_to[index];
             let cell = self.cell(target);
+            if cell.forced {
+                continue;
+            }
             match (value.view(), &mut cell.value) {
                 (ValueRef::Int(new), Value::Float(old)) => *old = new as f64,
                 (new, old) => old.assign(new),

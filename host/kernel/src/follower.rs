@@ -40,7 +40,7 @@ impl Follower {
                 let field = *copies.entry(path).or_insert_with(|| fields.add(info.initial.clone(), interest));
                 fields.handles.push(field as u32);
                 if info.access.is_own() {
-                    fields.refresh(field, info.initial.clone());
+                    fields.refresh(field, info.initial.clone(), false);
                 }
                 if info.access != Access::Reads {
                     fields.interests[field].copies.push((owner, handle));
@@ -93,6 +93,10 @@ impl Kernel {
         if !self.can_run(model, step, argument.kind()) || self.refresh(model, updates).is_none() {
             return self.refuse_message();
         }
+        if time < self.now() {
+            // The server has restored an earlier state.
+            self.queue = Default::default();
+        }
         self.queue.advance_to(time);
         self.dispatch(model, step, argument, Wait::ForResult);
         if self.failure.is_none() {
@@ -123,16 +127,16 @@ impl Kernel {
     }
 
     fn written_updates(&mut self) -> Vec<Update> {
-        self.fields.drain_written().map(|(field, value)| Update { field, value }).collect()
+        self.fields.drain_written().map(|(field, value)| Update { field, value, is_forced: false }).collect()
     }
 
     fn refresh(&mut self, model: ModelId, updates: Vec<Update>) -> Option<()> {
-        for Update { field, value } in updates {
+        for Update { field, value, is_forced } in updates {
             self.descriptions[model]
                 .fields
                 .get(field as usize)
                 .filter(|info| info.initial.kind() == value.kind())?;
-            self.fields.refresh(self.fields.bound(self.models[model].first_field + field), value);
+            self.fields.refresh(self.fields.bound(self.models[model].first_field + field), value, is_forced);
         }
         Some(())
     }

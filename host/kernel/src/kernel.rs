@@ -1,5 +1,6 @@
 //! The simulator: its states and its run loop.
 
+use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -14,14 +15,16 @@ use crate::proxy::{Pending, Proxy};
 use crate::remote::{Alone, Links, Step};
 use crate::stopwatch::{Account, Stopwatch};
 use crate::{
-    Access, Context, Description, Failure, Fault, Model, Observer, Role, Setup, Subject, Time, Value,
-    ValueRef,
+    Access, Context, Description, Failure, Fault, Model, Observer, Role, Setup, Time, Value, ValueRef,
 };
 
 /// The named event that follows the start of all models.
 pub const RUN_STARTED: &str = "run.started";
 /// The named event that precedes their finish.
 pub const RUN_ENDING: &str = "run.ending";
+
+/// How far a model may work ahead of the clock, and so how long a command may have to wait.
+pub const WORK_AHEAD: Time = Time::from_millis(1);
 
 /// A model's place among the connected units.
 pub(crate) type ModelId = usize;
@@ -101,7 +104,11 @@ pub struct Kernel {
     pub(crate) stopwatch: Option<Box<Stopwatch>>,
     /// No model may work ahead past this. On a node it is the server's horizon.
     pub(crate) run_end: Time,
-    events: u64,
+    /// A model may have done its work for all instants before this.
+    pub(crate) frontier: Cell<Time>,
+    pub(crate) events: u64,
+    /// What aborted the run.
+    aborted: Option<Failure>,
 }
 
 impl Kernel {
@@ -134,7 +141,9 @@ impl Kernel {
             attention: Arc::default(),
             stopwatch: None,
             run_end: Time::ZERO,
+            frontier: Cell::default(),
             events: 0,
+            aborted: None,
         }
     }
 
@@ -171,6 +180,11 @@ impl Kernel {
         self.stop.as_deref()
     }
 
+    /// What aborted the run, if anything has.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.aborted.as_ref()
+    }
+
     /// The model shop: every model, wherever it runs.
     pub fn shop(&self) -> &[Description] {
         &self.descriptions
@@ -195,7 +209,9 @@ impl Kernel {
     /// Starts the models: from `Connected` to `Standby`.
     pub fn initialise(&mut self) -> Result<(), Failure> {
         self.transition(State::Connected, State::Standby, |kernel| {
-            kernel.publish_initial_values();
+            kernel.publish_values();
+            kernel.fields.mark_sources();
+            kernel.propagate(None);
             for model in 0..kernel.models.len() {
                 kernel.post_scheduled(model);
                 kernel.step_unless_failed(model, Step::Start);
@@ -293,15 +309,17 @@ impl Kernel {
             let Role::Scheduled { phase, period } = self.descriptions[model].entries[entry].role else {
                 continue;
             };
-            let target = Target { model: model as u32, entry: entry as u32 };
-            let posted = match period {
-                Time::ZERO => self.queue.post(phase, target),
-                _ => self.queue.post_cyclic(phase, period, target),
-            };
-            if let Err(refused) = posted {
-                self.blame(model, refused.into());
-            }
+            self.post(Target { model: model as u32, entry: entry as u32 }, phase, period);
         }
+    }
+
+    /// An event runs once if its period is zero.
+    pub(crate) fn post(&mut self, target: Target, due: Time, period: Time) -> Option<EventId> {
+        let posted = match period {
+            Time::ZERO => self.queue.post(due, target),
+            _ => self.queue.post_cyclic(due, period, target),
+        };
+        posted.map_err(|refused| self.blame(target.model as usize, refused.into())).ok()
     }
 
     fn step_unless_failed(&mut self, model: ModelId, step: Step) {
@@ -311,16 +329,15 @@ impl Kernel {
         }
     }
 
-    fn publish_initial_values(&mut self) {
-        for (column, field) in self.fields.recorded() {
-            let value = self.fields.value(field).to_value();
-            self.output(self.fields.owner(field), Subject::Column(column), value.view());
+    pub(crate) fn transition(
+        &mut self,
+        from: State,
+        to: State,
+        work: impl FnOnce(&mut Self),
+    ) -> Result<(), Failure> {
+        if let Some(failure) = &self.aborted {
+            return Err(failure.clone());
         }
-        self.fields.mark_sources();
-        self.propagate(None);
-    }
-
-    fn transition(&mut self, from: State, to: State, work: impl FnOnce(&mut Self)) -> Result<(), Failure> {
         if self.state != from {
             let cause = format!("the simulator is in the state {:?}, not {from:?}", self.state);
             return Err(Failure { time: self.now(), cause });
@@ -353,7 +370,7 @@ impl Kernel {
             // The first failure is the one to report, and is often why closing fails too.
             let _ = observer.close(failure.time);
         }
-        failure
+        self.aborted.insert(failure).clone()
     }
 
     /// Aborts the run as soon as the running handlers have returned. The first cause wins.

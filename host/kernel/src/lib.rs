@@ -40,6 +40,7 @@
 //! 3. Interrupt services run at the same instant, in the order raised, after the outermost handler
 //!    returns and before any other event.
 
+mod command;
 mod connect;
 mod context;
 mod description;
@@ -57,23 +58,26 @@ mod proxy;
 mod publisher;
 pub mod remote;
 mod setup;
+mod snapshot;
 mod stopwatch;
 mod text;
 mod value;
 
+pub use command::{Command, EntryRef, EventRef, FieldRef, Position, Rejection};
 pub use connect::{Connection, Culprit, Refusal, Wiring};
 pub use context::Context;
 pub use description::{Access, Description, EntryInfo, FieldInfo, Port, Role};
-pub use driver::{Driver, Ending, Interruption, Report};
+pub use driver::{Condition, Driver, Ending, Interruption, Pause, Report, Runner, Waker};
 pub use fault::{Failure, Fault};
 pub use flatsat_core::time::Time;
 pub use follower::{Follower, Parting};
 pub use handles::{Entry, Event, Field, Inbox, Input, Interrupt, Outbox, Routine, Stopper, Timer};
-pub use kernel::{Kernel, RUN_ENDING, RUN_STARTED, State};
+pub use kernel::{Kernel, RUN_ENDING, RUN_STARTED, State, WORK_AHEAD};
 pub use model::{Body, Model, Unit};
 pub use observe::{Level, Observation, Observer, Subject};
 pub use pacing::{Lateness, OnOverrun, Speed, Tolerance};
 pub use publisher::Publisher;
 pub use setup::{Random, Setup};
+pub use snapshot::{Snapshot, pack, unpack};
 pub use text::{is_name, nearest, parse_duration};
 pub use value::{FieldType, Type, Value, ValueRef};

@@ -20,6 +20,19 @@ pub trait Model {
     /// Runs instead of `finish` when the run is aborted, for a model on the server: its last chance to
     /// trace, log or save what it has been holding back.
     fn salvage(&mut self, _cx: &mut Context) {}
+
+    /// All that changes in the model during a run, apart from its fields and timers, which the kernel
+    /// stores: see [`pack`](crate::pack). A model with nothing else gives no bytes. An error only
+    /// refuses the store.
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Err(Fault::new("its kind does not support that"))
+    }
+
+    /// Takes back what `store` gave, in this process or another. The model has been started. An error
+    /// refuses the restore, and the model is then given the state that it had before.
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        if state.is_empty() { Ok(()) } else { Err(Fault::new("it has no state of its own")) }
+    }
 }
 
 /// A published model, ready to be connected.

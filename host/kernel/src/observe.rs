@@ -3,7 +3,7 @@
 use crate::kernel::{Kernel, ModelId};
 use crate::proxy::Pending;
 use crate::stopwatch::Account;
-use crate::{Fault, Time, ValueRef};
+use crate::{Fault, FieldRef, Time, ValueRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -20,6 +20,8 @@ pub enum Subject {
     Log(Level),
     /// A value written to the field with this number in [`Wiring::recorded`](crate::Wiring).
     Column(usize),
+    /// A value written to a field that [`Kernel::watch`] was given.
+    Watched(FieldRef),
     /// Words.
     Trace,
     /// Bytes. The name comes from a model, perhaps on another machine, and is not checked.
@@ -45,6 +47,12 @@ pub trait Observer {
     /// Everything before `now` has been observed. Called at wall-clock intervals, which must not
     /// show in what is recorded.
     fn flush(&mut self, now: Time) -> Result<(), Fault>;
+
+    /// A restore has taken the clock from `ended` to `now`, which may be earlier. The values of the
+    /// recorded and watched fields follow.
+    fn restart(&mut self, _ended: Time, _now: Time) -> Result<(), Fault> {
+        Ok(())
+    }
 
     /// The run ended, or was aborted, at `end`.
     fn close(&mut self, end: Time) -> Result<(), Fault>;

@@ -69,36 +69,44 @@ const POLLED: Duration = Duration::from_micros(170);
 const SPARE: Duration = Duration::from_micros(15);
 
 pub(crate) struct Pacer {
+    /// The moment at which the bench was at `origin`.
     start: Instant,
+    origin: Time,
     factor: f64,
     tolerance: Tolerance,
-    lateness: Histogram<u64>,
+    lateness: Option<Histogram<u64>>,
     is_behind: bool,
     overruns: BTreeMap<String, u64>,
 }
 
 impl Pacer {
-    pub fn new(factor: f64, tolerance: Tolerance, kernel: &mut Kernel) -> Self {
-        let day = Time::from_secs(86_400).as_nanos();
-        let lateness = Histogram::new_with_bounds(1, day, 3).expect("the bounds are constants");
-        // Linux otherwise ends each sleep up to 50 µs later still. Failing costs only that.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::thread::set_current_timer_slack(std::num::NonZero::new(1));
-        kernel.stopwatch = Some(Box::new(Stopwatch::new(kernel.models.len())));
-        Self {
-            start: Instant::now(),
-            factor,
-            tolerance,
-            lateness,
-            is_behind: false,
-            overruns: BTreeMap::new(),
-        }
+    pub fn new(tolerance: Tolerance) -> Self {
+        let (start, origin, overruns) = (Instant::now(), Time::ZERO, BTreeMap::new());
+        Self { start, origin, factor: 1.0, tolerance, lateness: None, is_behind: false, overruns }
+    }
+
+    /// Ties the kernel's present time to the present moment.
+    pub fn anchor(&mut self, speed: Speed, kernel: &mut Kernel) {
+        let Speed::Factor(factor) = speed else { return kernel.stopwatch = None };
+        self.lateness.get_or_insert_with(|| {
+            // Linux otherwise ends each sleep up to 50 µs later still. Failing costs only that.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::thread::set_current_timer_slack(std::num::NonZero::new(1));
+            Histogram::new_with_bounds(1, Time::from_secs(86_400).as_nanos(), 3)
+                .expect("the bounds are constants")
+        });
+        (self.start, self.origin, self.factor, self.is_behind) =
+            (Instant::now(), kernel.now(), factor, false);
+        kernel
+            .stopwatch
+            .get_or_insert_with(|| Box::new(Stopwatch::new(kernel.models.len())))
+            .restart(self.start);
     }
 
     /// Runs the next instant when it is due, or returns earlier if the thread is unparked.
     pub fn step(&mut self, kernel: &mut Kernel, end: Time) -> Result<(), Failure> {
         let time = kernel.next_due().min(end);
-        let due = Duration::from_secs_f64(time.as_secs_f64() / self.factor);
+        let due = Duration::from_secs_f64((time - self.origin).as_secs_f64() / self.factor);
         if due > self.start.elapsed() + SPARE {
             kernel.poll()?;
         }
@@ -111,7 +119,8 @@ impl Pacer {
             }
             let reached = self.start.elapsed();
             if due > reached + POLLED {
-                let reached = time.min(Time::from_nanos((reached.as_nanos() as f64 * self.factor) as u64));
+                let reached = time
+                    .min(self.origin + Time::from_nanos((reached.as_nanos() as f64 * self.factor) as u64));
                 return kernel.run(reached, reached);
             }
         }
@@ -126,7 +135,9 @@ impl Pacer {
     }
 
     fn judge(&mut self, late: Duration, kernel: &mut Kernel) -> Result<(), Failure> {
-        self.lateness.saturating_record(late.as_nanos() as u64);
+        if let Some(lateness) = &mut self.lateness {
+            lateness.saturating_record(late.as_nanos() as u64);
+        }
         let was_behind = std::mem::replace(&mut self.is_behind, late > self.tolerance.lateness);
         if was_behind || !self.is_behind {
             return Ok(());
@@ -141,10 +152,11 @@ impl Pacer {
         }
     }
 
-    pub fn lateness(self) -> Lateness {
-        let at = |quantile| Duration::from_nanos(self.lateness.value_at_quantile(quantile));
-        let mut overruns: Vec<_> = self.overruns.into_iter().collect();
+    pub fn lateness(&self) -> Option<Lateness> {
+        let histogram = self.lateness.as_ref()?;
+        let at = |quantile| Duration::from_nanos(histogram.value_at_quantile(quantile));
+        let mut overruns: Vec<_> = self.overruns.clone().into_iter().collect();
         overruns.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        Lateness { p50: at(0.5), p99: at(0.99), max: at(1.0), overruns }
+        Some(Lateness { p50: at(0.5), p99: at(0.99), max: at(1.0), overruns })
     }
 }

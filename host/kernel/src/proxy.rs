@@ -73,7 +73,7 @@ impl Kernel {
         let bytes =
             argument.bytes() + updates.iter().map(|update| update.value.view().bytes()).sum::<usize>();
         let &mut Proxy { node, index, pipelined, .. } = self.proxy(model);
-        let horizon = if pipelined { Time::ZERO } else { self.horizon() };
+        let horizon = if self.descriptions[model].works_ahead { self.horizon() } else { Time::ZERO };
         self.links.send(
             node,
             Message::Invoke { model: index, step, time, horizon, argument: argument.to_value(), updates },
@@ -97,7 +97,8 @@ impl Kernel {
         let Some(Proxy { stale, is_stale, .. }) = slot.proxy.as_deref_mut() else { return Vec::new() };
         let update = |field: u32| {
             is_stale[field as usize] = false;
-            Update { field, value: self.fields.value(self.fields.bound(slot.first_field + field)).to_value() }
+            let id = self.fields.bound(slot.first_field + field);
+            Update { field, value: self.fields.value(id).to_value(), is_forced: self.fields.is_forced(id) }
         };
         stale.drain(..).map(update).collect()
     }
@@ -219,7 +220,7 @@ impl Kernel {
 
     /// Gives `None` for a field that the model may not write, or a value of another type.
     fn apply(&mut self, model: ModelId, updates: Vec<Update>) -> Option<()> {
-        for Update { field, value } in updates {
+        for Update { field, value, .. } in updates {
             let info = self.descriptions[model]
                 .fields
                 .get(field as usize)
@@ -243,12 +244,12 @@ impl Kernel {
             Action::Raise(entry) => self.has_role(model, entry, Role::Raises),
             Action::Emit(entry) => self.has_role(model, entry, Role::Emits),
             Action::Arm(entry, _) | Action::Disarm(entry) => self.has_role(model, entry, Role::Timer),
-            Action::Advance(_) => !self.descriptions[model].pipelined(),
+            Action::Advance(_) => self.descriptions[model].works_ahead,
             Action::Stop => self.descriptions[model].stops,
             Action::Output(Subject::Log(_)) => value == Type::Text,
             Action::Output(Subject::File(_)) => value == Type::Bytes,
             Action::Output(Subject::Trace) => value == Type::Words,
-            Action::Output(Subject::Column(_)) => false,
+            Action::Output(Subject::Column(_) | Subject::Watched(_)) => false,
         }
     }
 }

@@ -110,6 +110,11 @@ impl Publisher {
         Stopper(())
     }
 
+    /// Declares that the model asks for its [`horizon`](crate::Context::horizon).
+    pub fn works_ahead(&mut self) {
+        self.description.works_ahead = true;
+    }
+
     pub fn port(&mut self, port: Port) {
         self.description.ports.push(port);
     }

@@ -44,6 +44,8 @@ pub enum Message {
 pub struct Update {
     pub field: u32,
     pub value: Value,
+    /// To a node: writes to the field are to be discarded.
+    pub is_forced: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,9 @@ pub enum Step {
     Start,
     Entry(u32),
     Finish,
+    /// These two are answered with text if the model refuses.
+    Store,
+    Restore,
 }
 
 /// Everything that a handler can do besides using fields and calling routines.

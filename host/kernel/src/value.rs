@@ -28,7 +28,7 @@ impl fmt::Display for Type {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[repr(u8)]
 pub enum Value {
     #[default]
@@ -37,7 +37,7 @@ pub enum Value {
     Int(i64),
     Float(f64),
     Text(String),
-    Bytes(Vec<u8>),
+    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
     Words(Vec<u16>),
 }
 

@@ -41,6 +41,7 @@ impl Panel {
     fn publish(config: &Config, publisher: &mut Publisher) -> Self {
         let [reset, power_on, power_off] = ["reset", "power_on", "power_off"]
             .map(|name| publisher.routine(name, Type::Nothing, Type::Nothing));
+        publisher.works_ahead();
         let panel = Self {
             step: publisher.timer("step"),
             reset,

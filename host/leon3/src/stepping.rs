@@ -7,9 +7,6 @@ use crate::amba::{Master, Moment};
 use crate::halt;
 use crate::model::{Activity, Leon3};
 
-/// How far the processor works ahead at most, so that pacing and Ctrl-C get their turns.
-const SLICE: Time = Time::from_millis(1);
-
 impl Leon3 {
     /// The cycle at which there is next something to do, or `u64::MAX`.
     fn next_cycle(&mut self) -> u64 {
@@ -38,7 +35,7 @@ impl Leon3 {
         if horizon <= now && self.yielded_at.replace(now) != Some(now) {
             return Ok(());
         }
-        let limit = self.amba.shared.clock.cycle_at(horizon.clamp(now + Time::from_nanos(1), now + SLICE));
+        let limit = self.amba.shared.clock.cycle_at(horizon.max(now + Time::from_nanos(1)));
         while !self.amba.shared.was_seen {
             let (cycle, (alarm, slot)) = (self.next_cycle(), self.amba.next_alarm());
             if cycle >= limit {

@@ -58,14 +58,20 @@ fn read_value(value: Option<pb::Value>) -> Option<Value> {
 fn write_updates(updates: Vec<Update>) -> Vec<pb::Update> {
     updates
         .into_iter()
-        .map(|Update { field, value }| pb::Update { field, value: write_value(value) })
+        .map(|Update { field, value, is_forced }| pb::Update {
+            field,
+            value: write_value(value),
+            forced: is_forced,
+        })
         .collect()
 }
 
 fn read_updates(updates: Vec<pb::Update>) -> Option<Vec<Update>> {
     updates
         .into_iter()
-        .map(|pb::Update { field, value }| Some(Update { field, value: read_value(value)? }))
+        .map(|pb::Update { field, value, forced }| {
+            Some(Update { field, value: read_value(value)?, is_forced: forced })
+        })
         .collect()
 }
 
@@ -82,7 +88,7 @@ fn write_action(action: Action) -> Option<pb::act::Action> {
         Action::Output(Subject::Trace) => Pb::Trace(pb::Empty {}),
         Action::Output(Subject::File(name)) => Pb::Save(name.into()),
         // Only the server records fields.
-        Action::Output(Subject::Column(_)) => return None,
+        Action::Output(Subject::Column(_) | Subject::Watched(_)) => return None,
     })
 }
 
@@ -108,6 +114,8 @@ pub(crate) fn encode(message: Message) -> Kind {
             step: Some(match step {
                 Step::Entry(entry) => pb::invoke::Step::Entry(entry),
                 Step::Start => pb::invoke::Step::Start(pb::Empty {}),
+                Step::Store => pb::invoke::Step::Store(pb::Empty {}),
+                Step::Restore => pb::invoke::Step::Restore(pb::Empty {}),
                 Step::Finish => pb::invoke::Step::Finish(pb::Empty {}),
             }),
             time: time.as_nanos(),
@@ -135,6 +143,8 @@ pub(crate) fn decode(kind: Kind) -> Option<Message> {
             step: match step? {
                 pb::invoke::Step::Entry(entry) => Step::Entry(entry),
                 pb::invoke::Step::Start(_) => Step::Start,
+                pb::invoke::Step::Store(_) => Step::Store,
+                pb::invoke::Step::Restore(_) => Step::Restore,
                 pb::invoke::Step::Finish(_) => Step::Finish,
             },
             time: Time::from_nanos(time),
@@ -157,7 +167,7 @@ pub(crate) fn decode(kind: Kind) -> Option<Message> {
 }
 
 pub(crate) fn model(description: &Description) -> pb::Model {
-    let Description { name, kind, fields, entries, ports, stops } = description.clone();
+    let Description { name, kind, fields, entries, ports, stops, works_ahead } = description.clone();
     let field = |FieldInfo { name, access, unit, initial, on_write }| pb::Field {
         name,
         access: number(&ACCESSES, access),
@@ -180,11 +190,12 @@ pub(crate) fn model(description: &Description) -> pb::Model {
         entries: entries.into_iter().map(entry).collect(),
         ports: ports.into_iter().map(port).collect(),
         stops,
+        works_ahead,
     }
 }
 
 pub(crate) fn description(
-    pb::Model { name, kind, fields, entries, ports, stops }: pb::Model,
+    pb::Model { name, kind, fields, entries, ports, stops, works_ahead }: pb::Model,
 ) -> Option<Description> {
     let field = |pb::Field { name, access, unit, initial, on_write }| {
         Some(FieldInfo {
@@ -212,6 +223,7 @@ pub(crate) fn description(
         entries: entries.into_iter().map(entry).collect::<Option<_>>()?,
         ports: ports.into_iter().map(port).collect(),
         stops,
+        works_ahead,
     })
 }
 

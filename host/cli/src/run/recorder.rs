@@ -125,7 +125,7 @@ impl Observer for Recorder {
                 let written = streams.values.set(time, column, cell(value));
                 self.wrote(VALUES, written)
             }
-            (Subject::Trace | Subject::Column(_), _) => Ok(()),
+            (Subject::Trace | Subject::Column(_) | Subject::Watched(_), _) => Ok(()),
             (&Subject::Log(level), _) => {
                 self.journal.borrow_mut().log(time, model_name, level, str::of(value)).map_err(Fault::new)
             }

@@ -88,8 +88,10 @@ fn a_value_of_another_type_than_declared_is_a_fault() {
 
 #[test]
 fn a_node_can_do_only_what_its_model_declared() {
-    let returning =
-        |field, value| Message::Return { result: Value::Nothing, updates: vec![Update { field, value }] };
+    let returning = |field, value| Message::Return {
+        result: Value::Nothing,
+        updates: vec![Update { field, value, is_forced: false }],
+    };
     let acting = |action| Message::Act { action, value: Value::Nothing };
     for nonsense in [
         returning(0, Value::Bool(true)),

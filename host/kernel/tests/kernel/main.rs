@@ -1,5 +1,6 @@
 //! The kernel's guarantees, one file each.
 
+mod commands;
 mod faults;
 mod order;
 mod placement;

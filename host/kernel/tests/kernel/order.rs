@@ -154,22 +154,34 @@ fn an_interruption_does_not_wait_for_the_next_event() {
 
 #[test]
 fn a_model_may_work_ahead_to_the_next_event_but_not_past_it() {
+    let us = Time::from_micros;
+    let once_at_400us = move |p: &mut Publisher| {
+        p.cyclic("tick", us(400), Time::ZERO);
+        handler(|_, _, cx| {
+            cx.log(Level::Information, "tick");
+            Ok(())
+        })
+    };
     let rig = |overshoot: u64| {
-        Rig::default().with("other", ticking(4, 0)).with("processor", move |p| {
+        Rig::default().with("other", once_at_400us).with("processor", move |p| {
             let work = p.timer("work");
+            p.works_ahead();
             model(move |entry, _, cx| {
                 if entry.is_some() {
-                    cx.advance_to(cx.horizon() - ms(1) + ms(overshoot));
+                    cx.advance_to(cx.horizon() - us(100) + us(overshoot));
                     cx.log(Level::Information, "ahead");
                 }
-                cx.arm(work, ms(1));
+                cx.arm(work, us(100));
                 Ok(())
             })
         })
     };
-    assert_eq!(rig(0).run(ms(10)).lines, ["3ms processor ahead", "4ms other tick", "9ms processor ahead"]);
     assert_eq!(
-        rig(1).run(ms(10)).failure(),
-        "at 1ms: model processor: it moved the clock to 4ms, past its horizon"
+        rig(0).run(ms(1)).lines,
+        ["300µs processor ahead", "400µs other tick", "900µs processor ahead"]
+    );
+    assert_eq!(
+        rig(100).run(ms(1)).failure(),
+        "at 100µs: model processor: it moved the clock to 400µs, past its horizon"
     );
 }

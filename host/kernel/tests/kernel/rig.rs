@@ -158,6 +158,16 @@ impl Rig {
 
     /// Runs with each model on the node given for it, and also counts the server's round trips.
     pub fn run_placed(&self, places: &[Option<usize>], end: Time) -> (Run, usize) {
+        self.steer(places, end, |_| {})
+    }
+
+    /// The same, after `steer` has had the start of the run in its hands.
+    pub fn steer(
+        &self,
+        places: &[Option<usize>],
+        end: Time,
+        steer: impl FnOnce(&mut Runner),
+    ) -> (Run, usize) {
         let (mut units, mut links) = (self.units(), Channels::default());
         for node in 0..places.iter().flatten().max().map_or(0, |last| last + 1) {
             let here: Vec<_> = (0..units.len()).filter(|&model| places[model] == Some(node)).collect();
@@ -177,8 +187,10 @@ impl Rig {
         let mut kernel = Kernel::connect(self.setup, units, &self.wiring).unwrap();
         kernel.set_links(Box::new(links));
         kernel.set_observer(Box::new(Lines(Rc::clone(&lines))));
-        let Report { ending, simulated, .. } =
-            Driver { end: Some(end), ..Default::default() }.run(&mut kernel, |_| {});
+        let mut runner = Driver { end: Some(end), ..Default::default() }.start(&mut kernel, |_| {});
+        steer(&mut runner);
+        let Pause::Ended(ending) = runner.advance(Time::MAX, None) else { panic!("nothing wakes this run") };
+        let Report { ending, simulated, .. } = runner.finish(ending);
         let values =
             kernel.values().filter(|_| kernel.state() == State::Exited).map(|(path, v)| (path, v.to_value()));
         let run = Run { ending, simulated, lines: lines.take(), values: values.collect() };
