@@ -35,6 +35,8 @@ pub struct Plan {
     pub(crate) connections: Vec<Connection>,
     pub(crate) timeline: Vec<timeline::Item>,
     pub(crate) recorded: Vec<String>,
+    /// The sections beside `models` that can change a result, as they were written.
+    decisive: Table,
     /// The keys that another machine has set.
     pub(crate) untrusted: Vec<String>,
 }
@@ -137,6 +139,7 @@ impl Plan {
             connections: Vec::new(),
             timeline: Vec::new(),
             recorded: Vec::new(),
+            decisive: Table::new(),
             untrusted: Vec::new(),
         };
         match plan.read_sections(root) {
@@ -195,26 +198,18 @@ impl Plan {
 
     /// Every key of a node's models with its value as TOML, so that two sides can compare them.
     pub fn settings_at(&self, node: &str) -> BTreeMap<String, String> {
-        fn flatten(key: String, value: &Value, into: &mut BTreeMap<String, String>) {
-            match value {
-                Value::Table(table) => {
-                    table.iter().for_each(|(name, v)| flatten(format!("{key}.{name}"), v, into))
-                }
-                Value::Array(items) if items.iter().any(Value::is_table) => {
-                    items
-                        .iter()
-                        .enumerate()
-                        .for_each(|(index, item)| flatten(format!("{key}.{index}"), item, into));
-                }
-                _ => drop(into.insert(key, value.to_string())),
-            }
-        }
-        let mut settings = BTreeMap::new();
-        for model in self.models_at(node) {
-            settings.insert(format!("models.{}.kind", model.name), format!("{:?}", model.kind));
-            settings.extend(model.real.then(|| (format!("models.{}.real", model.name), "true".into())));
-            flatten(format!("models.{}", model.name), &Value::Table(model.table.clone()), &mut settings);
-        }
+        settings_of(self.models_at(node))
+    }
+
+    /// Every key that can change a result, with its value as TOML. That leaves out placement, the
+    /// duration, the pace and what is recorded.
+    pub fn decisive_settings(&self) -> BTreeMap<String, String> {
+        let mut settings = settings_of(&self.models);
+        let Setup { seed, epoch, mission_start } = self.setup;
+        settings.insert("bench.seed".into(), seed.to_string());
+        settings.insert("bench.epoch".into(), epoch.to_string());
+        settings.insert("bench.mission_start".into(), mission_start.to_string());
+        self.decisive.iter().for_each(|(key, value)| flatten(key.clone(), value, &mut settings));
         settings
     }
 
@@ -247,6 +242,8 @@ impl Plan {
         }
         self.read_bench(section(&mut root, "bench")?).map_err(|error| error.within("bench"))?;
         self.read_network(section(&mut root, "network")?)?;
+        let decisive = root.iter().filter(|(key, _)| !["models", "record"].contains(&key.as_str()));
+        self.decisive = decisive.map(|(key, value)| (key.clone(), value.clone())).collect();
         self.connections = section(&mut root, "connections")?;
         self.timeline = section(&mut root, "timeline")?;
         self.recorded = section::<RecordSection>(&mut root, "record")?.fields;
@@ -306,6 +303,26 @@ impl Plan {
             true => Err(SettingError::new("network.timeout", "heartbeats need at least 500ms")),
             false => Ok(()),
         }
+    }
+}
+
+fn settings_of<'a>(models: impl IntoIterator<Item = &'a ModelPlan>) -> BTreeMap<String, String> {
+    let mut settings = BTreeMap::new();
+    for model in models {
+        settings.insert(format!("models.{}.kind", model.name), format!("{:?}", model.kind));
+        settings.extend(model.real.then(|| (format!("models.{}.real", model.name), "true".into())));
+        flatten(format!("models.{}", model.name), &Value::Table(model.table.clone()), &mut settings);
+    }
+    settings
+}
+
+fn flatten(key: String, value: &Value, into: &mut BTreeMap<String, String>) {
+    match value {
+        Value::Table(table) => table.iter().for_each(|(name, v)| flatten(format!("{key}.{name}"), v, into)),
+        Value::Array(items) if items.iter().any(Value::is_table) => {
+            items.iter().enumerate().for_each(|(index, item)| flatten(format!("{key}.{index}"), item, into));
+        }
+        _ => drop(into.insert(key, value.to_string())),
     }
 }
 
