@@ -1,0 +1,79 @@
+"""What a bench says about itself."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from . import control_pb2 as pb
+
+_TYPES: dict[int, type | None] = {
+    pb.TYPE_NOTHING: None,
+    pb.TYPE_BOOL: bool,
+    pb.TYPE_INT: int,
+    pb.TYPE_FLOAT: float,
+    pb.TYPE_TEXT: str,
+    pb.TYPE_BYTES: bytes,
+    pb.TYPE_WORDS: list,
+}
+_STATES: dict[int, Literal["running", "held", "ended"]] = {
+    pb.STATE_RUNNING: "running",
+    pb.STATE_HELD: "held",
+    pb.STATE_ENDED: "ended",
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    path: str
+    type: type | None
+    unit: str
+    forced: bool
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A routine or an interrupt service."""
+
+    path: str
+    argument: type | None
+
+
+@dataclass(frozen=True)
+class Model:
+    """One model of the shop. Fields and entries are keyed by their whole paths."""
+
+    name: str
+    kind: str
+    fields: dict[str, Field]
+    routines: dict[str, Entry]
+    interrupts: dict[str, Entry]
+    events: list[str]
+
+
+@dataclass(frozen=True)
+class Status:
+    state: Literal["running", "held", "ended"]
+    time: int
+    end: int | None
+    """The bench's duration."""
+    events: int
+    speed: float | None
+    """Simulated seconds per second; None is as fast as possible."""
+    reason: str
+    """Why the run has ended."""
+
+
+def model_of(model: pb.Model) -> Model:
+    def entries(listed: Iterable[pb.Entry]) -> dict[str, Entry]:
+        return {entry.path: Entry(entry.path, _TYPES[entry.argument]) for entry in listed}
+
+    fields = {f.path: Field(f.path, _TYPES[f.type], f.unit, f.forced) for f in model.fields}
+    return Model(
+        model.name, model.kind, fields, entries(model.routines), entries(model.interrupts), list(model.events)
+    )
+
+
+def status_of(status: pb.Status) -> Status:
+    end = status.end if status.HasField("end") else None
+    speed = status.speed.factor if status.speed.HasField("factor") else None
+    return Status(_STATES[status.state], status.time, end, status.events, speed, status.reason)
