@@ -1,5 +1,8 @@
 /* Reset, the trap table, register windows and interrupt entry, for a LEON3 with eight windows. */
 
+/* Without this the symbols would name a temporary file, and no two builds would be the same. */
+        .file   "start.S"
+
 #define WINDOWS 8
 #define PSR_ET 0x20
 #define PSR_S 0x80
