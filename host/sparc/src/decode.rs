@@ -2,7 +2,7 @@
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $name:ident,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[repr(u8)]
         pub enum Op {
             $($(#[$doc])* $name,)*
@@ -38,8 +38,6 @@ operations! {
     FiTos, FdTos, FiTod, FsTod, FsToi, FdToi, FCmps, FCmpd, FCmpEs, FCmpEd,
 }
 
-/// The most that one instruction takes.
-pub const MAX_CYCLES: u32 = 65;
 /// For entering a trap, in place of the instruction that caused it.
 pub const TRAP_CYCLES: u32 = 4;
 
@@ -63,7 +61,7 @@ impl Op {
             FDivs => 20,
             UDiv | SDiv | UDivCc | SDivCc | FDivd => 35,
             FSqrts => 37,
-            FSqrtd => MAX_CYCLES,
+            FSqrtd => 65,
             _ => 1,
         }
     }

@@ -7,7 +7,7 @@ use crate::state::{Cell, WINDOWS, psr};
 use crate::word::{Alu, Bits, Word};
 
 /// Which of N, Z, V and C (bits 3 to 0) the third word is known not to invert.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Known {
     #[default]
     Nothing,

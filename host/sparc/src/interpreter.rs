@@ -98,7 +98,9 @@ fn run_common(
         let Some((next, after, used)) = step else { break false };
         let has_jumped = next != pc.wrapping_add(4);
         (pc, npc, cycles) = (next, after, cycles + used);
-        if cycles >= until || has_jumped && npc == pc.wrapping_add(4) && leaves(pc) {
+        if cycles >= until
+            || has_jumped && npc == pc.wrapping_add(4) && decoded[pc as usize / 4] != 0 && leaves(pc)
+        {
             break true;
         }
     };
@@ -123,10 +125,7 @@ impl Interpreter<'_, Board<'_>> {
             };
             let has_jumped = pc != self.state.pc.wrapping_add(4);
             (self.state.pc, self.state.npc, self.state.cycles) = (pc, npc, self.state.cycles + used);
-            if self.reach.is_paused
-                || self.state.cycles >= until
-                || has_jumped && npc == pc.wrapping_add(4) && leaves(pc)
-            {
+            if self.reach.is_paused || self.state.cycles >= until || has_jumped {
                 return;
             }
         }

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, MemFlagsData, Signature, Value};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
@@ -15,10 +15,14 @@ use super::path::{Frame, Path};
 use super::region::{MAX_INSTRUCTIONS, Region};
 use super::symbol::{Builder, Symbol};
 use super::{FIRST_CODE_ADDRESS, MARGIN};
-use crate::decode::MAX_CYCLES;
-use crate::machine::Flow;
+use crate::decode::Op;
+use crate::flags::Known;
+use crate::machine::{Flow, Machine};
 use crate::semantics;
 use crate::state::State;
+
+/// Room for a jump and its delay slot, between which a path cannot end.
+const JUMP_CYCLES: u32 = 8;
 
 pub struct Compiler {
     isa: OwnedTargetIsa,
@@ -90,8 +94,7 @@ impl Compiler {
             waiting: Vec::new(),
             length: 0,
         };
-        let first = walk.join(region.entry);
-        builder.emit(|f| f.ins().jump(first, &[arguments[2].into()]));
+        walk.join(Path::new(frame, region.entry, arguments[2]), region.entry);
         while let Some((block, path)) = walk.waiting.pop() {
             builder.switch_to(block);
             walk.follow(path);
@@ -126,21 +129,35 @@ struct Walk<'b> {
     frame: Frame<'b>,
     region: &'b Region,
     entries: usize,
-    /// Blocks at which paths begin afresh, each taking the budget.
-    joins: FxHashMap<u32, Block>,
+    /// Blocks at which paths begin afresh, each taking the budget and the values of these registers.
+    joins: FxHashMap<(u32, Known), (Block, Vec<u8>)>,
     waiting: Vec<(Block, Path<'b>)>,
     /// Instructions written so far.
     length: usize,
 }
 
 impl<'b> Walk<'b> {
-    fn join(&mut self, pc: u32) -> Block {
-        *self.joins.entry(pc).or_insert_with(|| {
-            let block = self.frame.builder.new_block();
-            let budget = self.frame.builder.emit(|f| f.func.dfg.append_block_param(block, I64));
-            self.waiting.push((block, Path::new(self.frame, pc, budget)));
-            block
-        })
+    /// Ends a path by jumping to the start of another.
+    fn join(&mut self, mut path: Path<'b>, pc: u32) {
+        // A branch needs to know how its flags were set, so there it gets a version for each way.
+        let starts_with_branch =
+            self.region.code.get(&pc).is_some_and(|instruction| instruction.op == Op::Branch);
+        let flags = if starts_with_branch { path.known_flags() } else { Known::Nothing };
+        let (block, registers) = self.joins.entry((pc, flags)).or_insert_with(|| {
+            let (block, registers) = (self.frame.builder.new_block(), self.region.loop_registers(pc));
+            let parameter = |kind| self.frame.builder.emit(|f| f.func.dfg.append_block_param(block, kind));
+            let mut start = Path::new(self.frame, pc, parameter(I64));
+            registers.iter().for_each(|&register| start.recall(register, parameter(I32)));
+            start.know_flags(flags);
+            self.waiting.push((block, start));
+            (block, registers)
+        });
+        let carried: Vec<_> = registers.iter().map(|&register| path.register(register)).collect();
+        path.emit(|f| {
+            let values = carried.iter().map(|word| word.0.value(f));
+            let arguments: Vec<_> = [path.budget].into_iter().chain(values).map(Into::into).collect();
+            f.ins().jump(*block, &arguments);
+        });
     }
 
     fn follow(&mut self, mut path: Path<'b>) {
@@ -150,13 +167,13 @@ impl<'b> Walk<'b> {
                 if !self.region.inside.contains(&pc) || self.length > 2 * MAX_INSTRUCTIONS {
                     return self.chain(path);
                 }
-                if self.region.joins.contains(&pc) || path.cycles > MARGIN / 2 {
-                    let (block, budget) = (self.join(pc), check_budget(&mut path));
-                    return path.emit(|f| _ = f.ins().jump(block, &[budget.into()]));
+                if self.region.joins.contains(&pc) || path.cycles + JUMP_CYCLES >= MARGIN {
+                    check_budget(&mut path);
+                    return self.join(path, pc);
                 }
             }
             let Some(pc) = path.pc.0.known() else { return self.chain(path) };
-            let fits = path.cycles + MAX_CYCLES < MARGIN && self.length < 3 * MAX_INSTRUCTIONS;
+            let fits = path.cycles < MARGIN && self.length < 3 * MAX_INSTRUCTIONS;
             let Some(&instruction) = self.region.code.get(&pc).filter(|_| fits) else {
                 return path.write_exit();
             };

@@ -9,7 +9,7 @@ mod symbol;
 use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::memory::{LINE_BITS, Memory, PerInstruction};
 use crate::state::State;
@@ -19,11 +19,12 @@ use region::Region;
 
 /// Translated code looks at its budget at least this often, in cycles. The last cycles before a
 /// deadline are interpreted, so that it falls on the same instruction.
-const MARGIN: u32 = 320;
+const MARGIN: u32 = 128;
 /// Jumps to an address before it is translated.
 const HOT: u64 = 300;
 /// Making code executable takes two system calls, so it is done in batches this many cycles apart.
 const INSTALL_PERIOD: u64 = 50_000;
+const MAX_SETBACKS: u32 = 20;
 // An entry is a count of jumps, this mark, or the host address of a translation.
 const WAITING: u64 = FIRST_CODE_ADDRESS - 1;
 const FIRST_CODE_ADDRESS: u64 = 4096;
@@ -50,7 +51,15 @@ pub struct Translator {
     /// By entry: the request's number, and the addresses that stop counting meanwhile.
     awaited: FxHashMap<u32, (u64, Vec<u32>)>,
     /// The entries of the regions that hold code from each line of memory.
-    by_line: FxHashMap<u32, Vec<u32>>,
+    by_line: FxHashMap<u32, FxHashSet<u32>>,
+    setbacks: FxHashMap<u32, Setback>,
+}
+
+/// Each time that an entry's code is rewritten, it must get twice as hot before it is translated again.
+#[derive(Default)]
+struct Setback {
+    times: u32,
+    chances_to_miss: u32,
 }
 
 struct Worker {
@@ -77,7 +86,7 @@ impl Worker {
 impl Translator {
     pub fn new(is_eager: bool) -> io::Result<Self> {
         let (entries, hot) = (PerInstruction::new()?, if is_eager { 1 } else { HOT });
-        let (awaited, by_line) = Default::default();
+        let (awaited, by_line, setbacks) = Default::default();
         Ok(Self {
             entries,
             cycles: 0,
@@ -88,6 +97,7 @@ impl Translator {
             looked_at: 0,
             awaited,
             by_line,
+            setbacks,
         })
     }
 
@@ -108,11 +118,14 @@ impl Translator {
         while let Some(address) = memory.rewritten.pop() {
             for entry in self.by_line.remove(&(address >> LINE_BITS)).unwrap_or_default() {
                 self.release(entry);
+                let setback = self.setbacks.entry(entry).or_default();
+                setback.times = MAX_SETBACKS.min(setback.times + 1);
+                setback.chances_to_miss = if self.is_eager { 0 } else { (1 << setback.times) - 2 };
             }
         }
         let is_plain = state.npc == state.pc.wrapping_add(4) && state.pc.is_multiple_of(4);
-        if is_plain && self.wants(state.pc) && *self.entries.at(state.pc) < WAITING {
-            self.request(state.pc, memory);
+        if is_plain {
+            self.visit(state.pc, memory);
         }
         if !self.awaited.is_empty()
             && (self.is_eager || state.cycles.abs_diff(self.looked_at) > INSTALL_PERIOD)
@@ -138,14 +151,24 @@ impl Translator {
         if exit & NPC_IS_STORED == 0 {
             state.jump(state.pc);
             // Code that is reached only from translated code must get hot too.
-            if self.wants(state.pc) && *self.entries.at(state.pc) < WAITING {
-                self.request(state.pc, memory);
-            }
+            self.visit(state.pc, memory);
+        }
+    }
+
+    /// Only code that has run is counted, so that wild jumps cost the host no memory.
+    #[inline]
+    fn visit(&mut self, pc: u32, memory: &mut Memory) {
+        if *self.entries.at(pc) < WAITING && *memory.decoded.at(pc) != 0 && self.wants(pc) {
+            self.request(pc, memory);
         }
     }
 
     #[cold]
     fn request(&mut self, entry: u32, memory: &mut Memory) {
+        if let Some(Setback { chances_to_miss: chances @ 1.., .. }) = self.setbacks.get_mut(&entry) {
+            *chances -= 1;
+            return *self.entries.at(entry) = 0;
+        }
         if self.worker.is_none() {
             self.worker = Worker::start(std::ptr::from_mut(self.entries.at(0)) as usize);
         }
@@ -155,12 +178,11 @@ impl Translator {
         };
         let is_entry = |pc| *self.entries.at(pc) >= FIRST_CODE_ADDRESS || self.awaited.contains_key(&pc);
         let region = Region::around(entry, memory, is_entry);
-        let mut lines: Vec<_> = region.code.keys().chain([&entry]).map(|pc| pc >> LINE_BITS).collect();
-        lines.sort_unstable();
-        lines.dedup();
-        lines.into_iter().for_each(|line| self.by_line.entry(line).or_default().push(entry));
+        for pc in region.code.keys() {
+            self.by_line.entry(pc >> LINE_BITS).or_default().insert(entry);
+        }
         let mut paused: Vec<_> =
-            region.inside.iter().copied().filter(|&pc| *self.entries.at(pc) != WAITING).collect();
+            region.inside.iter().copied().filter(|&pc| *self.entries.at(pc) < WAITING).collect();
         paused.push(entry);
         paused.iter().for_each(|&pc| *self.entries.at(pc) = WAITING);
         self.requests += 1;

@@ -76,6 +76,11 @@ impl<'b> Path<'b> {
         }
     }
 
+    /// Notes what a register already holds.
+    pub fn recall(&mut self, register: u8, value: Value) {
+        self.remembered[usize::from(index_of(register).0)] = Some(Symbol::Value(value, self.frame.builder));
+    }
+
     pub fn emit<T>(&self, write: impl FnOnce(&mut FuncCursor) -> T) -> T {
         self.frame.builder.emit(write)
     }

@@ -190,6 +190,9 @@ impl Bits for Symbol<'_> {
     }
 
     fn select(self, chosen: Self, otherwise: Self) -> Self {
+        if let Constant(condition) = self {
+            return if condition != 0 { chosen } else { otherwise };
+        }
         let write = |f: &mut FuncCursor| {
             let [condition, a, b] = [self, chosen, otherwise].map(|symbol| symbol.value(f));
             [f.ins().select(condition, a, b)]
@@ -207,6 +210,14 @@ impl Bits for Symbol<'_> {
     }
 
     fn quotient(signed: bool, [high, low]: [Self; 2], divisor: Self) -> [Self; 2] {
+        // What compilers write for a plain unsigned division, which then cannot overflow.
+        if !signed && high.known() == Some(0) {
+            let write = |f: &mut FuncCursor| {
+                let (a, b) = (low.value(f), divisor.value(f));
+                [f.ins().udiv(a, b)]
+            };
+            return [high, Self::derive([low, divisor], |[a, b]| [a / b], write)[0]];
+        }
         let write = |f: &mut FuncCursor| {
             let (a, b) = (join(f, [high, low]), divisor.wide(f, signed));
             let quotient = if signed { f.ins().sdiv(a, b) } else { f.ins().udiv(a, b) };
