@@ -39,7 +39,7 @@ fn one_key_makes_the_real_terminal_simulated() {
 fn an_input_past_its_limit_fails_the_run_and_the_traffic_until_then_is_kept() {
     let desk = Desk::new();
     desk.run("new bench --from mixed").succeeds();
-    desk.write("bench.toml", desk.text("bench/bench.toml").replace("max = 85", "max = 50"));
+    desk.write("bench.toml", desk.text("bench/bench.toml").replace("offset = 20,", "offset = 20, max = 50,"));
     let failed = desk
         .run("run bench.toml --speed max --local --out out")
         .fails(1, "model io: the board has gone safe");

@@ -94,7 +94,7 @@ pub fn work() -> Result<(), Failure> {
             let on_first_step = checked.clone();
             let notify = Arc::new(move |_| on_first_step.store(true, Ordering::Relaxed));
             let node =
-                Node { name, server, keys, program: program_hash()?, interruption, notify, is_child: true };
+                Node { name, server, keys, program: program_hash, interruption, notify, is_child: true };
             // Once the models are checked, the server reports whatever goes wrong.
             flatsat_simnet::join(plan, &node).or_else(|error| match checked.load(Ordering::Relaxed) {
                 true => process::exit(1),

@@ -29,7 +29,7 @@ pub struct Options {
 pub fn run(Options { bench, name, server, keys, serial }: Options) -> Result<(), Failure> {
     let mut plan = Plan::parse(Source::read(&bench)?, Vec::new(), &flatsat_models::registry())?;
     plan.site.serial_port = serial;
-    let (keys, program, interruption) = (read_keys(keys.as_deref())?, program_hash()?, catch_interruption()?);
+    let (keys, program, interruption) = (read_keys(keys.as_deref())?, program_hash, catch_interruption()?);
     let node = Node {
         name,
         server,

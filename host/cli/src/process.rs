@@ -1,11 +1,13 @@
 //! This process itself.
 
 use std::fs::File;
+use std::io;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::Context;
 use flatsat_kernel::Interruption;
-use flatsat_simnet::Keys;
+use flatsat_simnet::{Error, Keys};
 use sha2::{Digest, Sha256};
 
 use crate::Failure;
@@ -20,13 +22,21 @@ pub fn catch_interruption() -> Result<Interruption, Failure> {
     Ok(interruption)
 }
 
-/// SHA-256 of this program, which holds all the code that a bench can load.
-pub fn program_hash() -> Result<String, Failure> {
+static PROGRAM_HASH: LazyLock<io::Result<String>> = LazyLock::new(|| {
     let mut hash = Sha256::new();
-    let read =
-        std::env::current_exe().and_then(File::open).and_then(|mut file| std::io::copy(&mut file, &mut hash));
-    read.context("cannot read this program to hash it").map_err(Failure::run)?;
+    io::copy(&mut File::open(std::env::current_exe()?)?, &mut hash)?;
     Ok(hex::encode(hash.finalize()))
+});
+
+/// Hashing the program takes longer than a short run, so it can go on meanwhile.
+pub fn start_hashing() {
+    std::thread::spawn(|| LazyLock::force(&PROGRAM_HASH));
+}
+
+/// SHA-256 of this program, which holds the code of all built-in models.
+pub fn program_hash() -> Result<String, Error> {
+    let unreadable = |error| Error::Failed(format!("cannot read this program to hash it: {error}"));
+    PROGRAM_HASH.as_ref().cloned().map_err(unreadable)
 }
 
 /// The keys that `--keys` names, or none.

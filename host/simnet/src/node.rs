@@ -14,8 +14,8 @@ pub struct Node {
     pub name: String,
     pub server: String,
     pub keys: Keys,
-    /// The hash of this program, for the run's summary.
-    pub program: String,
+    /// Gives the hash of this program, for the run's summary.
+    pub program: fn() -> Result<String, Error>,
     pub interruption: Interruption,
     pub notify: Notify,
     /// Whether the server started this process, which then ends with it.
@@ -94,8 +94,7 @@ impl Node {
         };
         let [routines, interrupts, fields] = totals(units.iter().map(|unit| &unit.description));
         let id = RandomState::new().hash_one(&self.name) as u32;
-        let (name, settings, program) =
-            (self.name.clone(), plan.settings_at(&self.name), self.program.clone());
+        let (name, settings, program) = (self.name.clone(), plan.settings_at(&self.name), (self.program)()?);
         let announce = Announce { id, name, routines, interrupts, fields, settings, program, files };
         self.step(Step::Interrogation, format!("announcing {}", announcement(&announce)));
         network.send_frame(0, Kind::Announce(announce));
