@@ -30,7 +30,7 @@ pub use message::{Message, Retry};
 pub use monitor::{MAX_RECORD_WORDS, Monitor};
 pub use observer::{Errand, Observer, Standing};
 pub use record::{Errors, Parts, Record, split};
-pub use subsystem::{Handled, Subsystem, Verdict};
+pub use subsystem::{Handled, Subsystem, Supply, Verdict};
 pub use terminal::{Cut, Response, Terminal, TerminalConfig};
 pub use terminals::{AttachError, Terminals};
 pub use word::{BROADCAST, BusId, Command, Flaw, Format, MAX_DATA_WORDS, ModeCode, Status, SyncKind, Word};

@@ -7,6 +7,12 @@ use super::word::{BusId, Command};
 /// The memory and status lines behind a [`Terminal`](super::Terminal): [`Buffers`](super::Buffers), or a
 /// chip's RAM. It answers at once, from what was put there earlier.
 pub trait Subsystem {
+    /// Asked first at each command to the terminal.
+    #[inline]
+    fn supply(&mut self) -> Supply {
+        Supply::On
+    }
+
     /// Whether the unit has what `command` asks for.
     fn is_legal(&self, command: Command) -> bool;
 
@@ -18,6 +24,16 @@ pub trait Subsystem {
 
     /// A message to this terminal has ended, well or not.
     fn finish(&mut self, message: &Handled<'_>);
+}
+
+/// A terminal's power.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Supply {
+    On,
+    /// The terminal hears no command.
+    Off,
+    /// On, but it has been off since the last command, so the terminal starts afresh.
+    Returned,
 }
 
 /// How a message ended for a terminal.

@@ -19,7 +19,7 @@ pub struct Bench {
     pub columns: Vec<String>,
     /// For each section of services, their places in the kernel's shop.
     pub services: HashMap<&'static str, Range<usize>>,
-    /// The hash of each file that a model here has read, by its key.
+    /// The hash of each file that a model has read, here or on a node, by its key.
     pub files: BTreeMap<String, String>,
 }
 

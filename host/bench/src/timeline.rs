@@ -153,4 +153,8 @@ impl Model for Timeline {
         }
         Ok(())
     }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
+    }
 }

@@ -125,4 +125,8 @@ impl Model for SerialPort {
         self.transmit()?;
         check_all_sent(self.unsent.len())
     }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Err(Fault::new("a serial port leads to real hardware, whose state cannot be read or set back"))
+    }
 }

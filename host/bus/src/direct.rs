@@ -49,7 +49,7 @@ pub(crate) struct Direct {
     timeout: Time,
     /// Another that the controller has asked for, until that is logged.
     other_timeout: Option<Time>,
-    has_warned: bool,
+    pub has_warned: bool,
     reach: Option<Reach>,
 }
 

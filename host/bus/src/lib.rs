@@ -11,6 +11,7 @@ mod board;
 mod controller;
 mod direct;
 mod faults;
+mod memory;
 mod model;
 mod orders;
 mod port;

@@ -2,7 +2,9 @@
 
 use flatsat_bench::{Attachment, Built, SettingError, Settings, Span};
 use flatsat_core::mil1553::{BusCounts, ControllerCounts};
-use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Time, Timer, Type, ValueRef};
+use flatsat_kernel::{
+    Context, Entry, Fault, Field, Level, Model, Publisher, Time, Timer, Type, ValueRef, pack, unpack,
+};
 use serde::Deserialize;
 
 use crate::assembly::Assembly;
@@ -219,6 +221,33 @@ impl Model for BusModel {
             .filter(|&(index, rule)| rule.struck() == 0 && !self.faults_on_wire[index])
         {
             cx.log(Level::Warning, format_args!("faults.{index} struck no message"));
+        }
+        Ok(())
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        if let Some(board) = self.stations.board() {
+            return Err(Fault::new(format_args!("a part of its state is in the board {board}")));
+        }
+        let has_warned = self.stations.direct.as_ref().is_some_and(|direct| direct.has_warned);
+        let pace = (self.armed_for, self.next_sweep, self.woken);
+        pack(&(
+            &self.engines,
+            pace,
+            self.published,
+            self.stations.members.underruns,
+            self.has_overrun,
+            has_warned,
+        ))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        let (pace, has_warned);
+        (self.engines, pace, self.published, self.stations.members.underruns, self.has_overrun, has_warned) =
+            unpack(state)?;
+        (self.armed_for, self.next_sweep, self.woken) = pace;
+        if let Some(direct) = &mut self.stations.direct {
+            direct.has_warned = has_warned;
         }
         Ok(())
     }

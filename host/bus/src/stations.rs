@@ -5,11 +5,12 @@ use flatsat_core::storage::Growing;
 use flatsat_kernel::{Context, Fault, ValueRef};
 
 use crate::board::{LockStep, Wire};
+use crate::controller;
 use crate::direct::Direct;
+use crate::memory::Memory;
 use crate::port::Link;
-use crate::terminal::{Interest, Memory};
+use crate::terminal::Interest;
 use crate::trace::append_record;
-use crate::{controller, terminal};
 
 pub(crate) type Engines = Bus<Growing, Growing, Memory>;
 
@@ -55,7 +56,7 @@ impl Members {
     #[inline]
     fn update_terminal(&mut self, address: u8, memory: &mut Memory, cx: &mut Context) -> Result<(), Fault> {
         let Some((link, _)) = &self.terminals[usize::from(address)] else { return Ok(()) };
-        link.obey(cx, &mut self.scratch, |order| terminal::obey(memory, order))
+        link.obey(cx, &mut self.scratch, |order| memory.obey(order))
     }
 }
 
@@ -71,6 +72,12 @@ impl Stations {
     pub fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
         self.lock_step.iter_mut().try_for_each(|board| board.start(cx))?;
         self.wire.iter_mut().try_for_each(|wire| wire.start(&mut self.members, cx))
+    }
+
+    /// The name of a board on this bus.
+    pub fn board(&self) -> Option<&str> {
+        let wired = self.wire.as_ref().map(|wire| wire.name.as_str());
+        wired.or(self.lock_step.first().map(|board| board.name.as_str()))
     }
 
     /// Carries out the controller's orders, unless a message is under way. Returns whether it did.
@@ -123,7 +130,7 @@ impl Observer<Memory> for Relay<'_, '_> {
 
     #[inline]
     fn terminal_finished(&mut self, address: u8, memory: &mut Memory, message: &Handled) {
-        self.stations.members.underruns += u64::from(std::mem::take(&mut memory.underruns));
+        self.stations.members.underruns += u64::from(std::mem::take(&mut memory.buffers.underruns));
         self.stations.members.tell_terminal(self.cx, address, message);
     }
 

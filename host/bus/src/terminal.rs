@@ -5,12 +5,12 @@ use flatsat_core::mil1553::{
     Buffering, Buffers, BusId, Command, Direction, Handled, Legality, Terminal, TerminalConfig, Verdict,
     timing,
 };
-use flatsat_core::storage::Growing;
-use flatsat_kernel::{Context, Entry, Fault, FieldType, Outbox, Publisher, Time, ValueRef};
+use flatsat_kernel::{Context, Entry, FieldType, Outbox, Publisher, Time, ValueRef};
 use serde::{Deserialize, Serialize};
 
 use crate::check_range;
-use crate::orders::{Order, not_understood};
+use crate::memory::Memory;
+use crate::orders::Order;
 use crate::port::Role;
 
 /// The most messages that one subaddress can queue.
@@ -23,8 +23,7 @@ pub(crate) const DISCARD: u16 = 1;
 pub(crate) const CONDITIONS: u16 = 2;
 pub(crate) const VECTOR: u16 = 3;
 pub(crate) const BUILT_IN_TEST: u16 = 4;
-
-pub(crate) type Memory = Buffers<Growing>;
+pub(crate) const POWER: u16 = 5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SubaddressSpec {
@@ -57,7 +56,7 @@ impl TerminalSpec {
     pub(crate) fn build(&self) -> Result<Terminal<Memory>, SettingError> {
         check_range("address", self.config.address, 0..=30)?;
         check_range("response_time", self.config.response_time, timing::MIN_RESPONSE..=SLOWEST_RESPONSE)?;
-        let mut memory = Memory::default();
+        let mut memory = Buffers::default();
         memory.illegal_mode_codes = self.illegal_mode_codes;
         for (index, &SubaddressSpec { number, direction, buffering, legality, .. }) in
             self.subaddresses.iter().enumerate()
@@ -72,7 +71,7 @@ impl TerminalSpec {
             }
             memory.declare(number, direction, buffering, legality).map_err(|e| SettingError::new(key, e))?;
         }
-        Ok(Terminal::new(self.config, memory))
+        Ok(Terminal::new(self.config, Memory::new(memory, self.subaddresses.clone())))
     }
 
     pub(crate) fn interest(&self) -> Interest {
@@ -108,19 +107,6 @@ impl Interest {
         }
         heard
     }
-}
-
-/// Carries out one order of a [`TerminalPort`].
-pub(crate) fn obey(memory: &mut Memory, Order { code, target, words }: Order) -> Result<(), Fault> {
-    match code {
-        WRITE => memory.write(target.try_into()?, words)?,
-        DISCARD => memory.discard(target.try_into()?)?,
-        CONDITIONS => memory.conditions = target,
-        VECTOR => memory.vector_word = target,
-        BUILT_IN_TEST => memory.built_in_test_word = target,
-        _ => return Err(not_understood()),
-    }
-    Ok(())
 }
 
 /// A model's handle on its terminal. What it sets holds for every command that ends from then on.
@@ -179,6 +165,13 @@ impl TerminalPort {
 
     pub fn set_built_in_test_word(&self, cx: &mut Context, word: u16) {
         self.order(cx, BUILT_IN_TEST, word, &[]);
+    }
+
+    /// An unpowered terminal hears no command, and drops all other orders. When the power returns, its
+    /// buffers are empty and its status is clear, so off and on at once is a reset. A terminal on a board
+    /// cannot be switched off: that aborts the run.
+    pub fn set_powered(&self, cx: &mut Context, is_on: bool) {
+        self.order(cx, POWER, is_on.into(), &[]);
     }
 
     fn order(&self, cx: &mut Context, code: u16, target: u16, words: &[u16]) {

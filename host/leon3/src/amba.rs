@@ -3,11 +3,12 @@
 use flatsat_bench::{SettingError, Settings, deserialize};
 use flatsat_kernel::{Context, Entry, Fault, Publisher, Time};
 use flatsat_sparc::{Devices, LINE_BYTES, Memory};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use crate::clock::Clock;
 use crate::device::{Access, Board, Device, KINDS, Shared, Socket};
+use crate::irqmp::Interrupts;
 
 const MAX_DEVICES: usize = 256;
 
@@ -38,11 +39,22 @@ pub struct Amba {
     posted: Vec<Store>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 struct Store {
     slot: usize,
     cycle: u64,
     access: Access,
     value: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredAmba {
+    /// Each one's name, held lines and own state.
+    devices: Vec<(String, u16, Vec<u8>)>,
+    interrupts: Interrupts,
+    watchdog_expired: bool,
+    has_one_waker: bool,
+    posted: Vec<Store>,
 }
 
 /// When a device's method runs.
@@ -175,6 +187,27 @@ impl Amba {
             })?;
         }
         self.posted.clear();
+        Ok(())
+    }
+
+    pub(crate) fn to_stored(&self) -> Result<StoredAmba, Fault> {
+        let device = |slot: &Slot| Ok((slot.name.clone(), slot.held, slot.device.store()?));
+        let devices = self.slots.iter().map(device).collect::<Result<_, Fault>>()?;
+        let Shared { interrupts, watchdog_expired, has_one_waker, .. } = self.shared;
+        Ok(StoredAmba { devices, interrupts, watchdog_expired, has_one_waker, posted: self.posted.clone() })
+    }
+
+    pub(crate) fn take_stored(&mut self, stored: StoredAmba) -> Result<(), Fault> {
+        if !self.slots.iter().map(|slot| &slot.name).eq(stored.devices.iter().map(|(name, ..)| name)) {
+            return Err(Fault::new("the stored board has other devices, or has them in another order"));
+        }
+        for (slot, (_, held, state)) in self.slots.iter_mut().zip(stored.devices) {
+            slot.device.restore(&state)?;
+            (slot.held, slot.alarm) = (held, slot.device.alarm().unwrap_or(u64::MAX));
+        }
+        let StoredAmba { interrupts, watchdog_expired, has_one_waker, posted, .. } = stored;
+        self.shared = Shared { interrupts, watchdog_expired, has_one_waker, ..self.shared };
+        self.posted = posted;
         Ok(())
     }
 

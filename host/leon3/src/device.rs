@@ -7,6 +7,7 @@ use flatsat_bench::{SettingError, Settings};
 use flatsat_kernel::{Context, Entry, Fault, Publisher, Time, ValueRef};
 use flatsat_sparc::Memory;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::clock::Clock;
 use crate::irqmp::{self, Interrupts};
@@ -55,7 +56,7 @@ impl Socket<'_> {
 }
 
 /// A load or a store of 1, 2 or 4 aligned bytes. Its value is in the low bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Access {
     /// From the device's address.
     pub offset: u32,
@@ -123,6 +124,13 @@ pub trait Device {
     /// Bit 0 of those is the device's own line, and bit 1 the next.
     fn may_wake(&self, unmasked: u16) -> bool {
         unmasked & 1 != 0
+    }
+
+    /// All that changes in it, apart from its fields and its memory, as for a model.
+    fn store(&self) -> Result<Vec<u8>, Fault>;
+
+    fn restore(&mut self, _state: &[u8]) -> Result<(), Fault> {
+        Ok(())
     }
 
     /// Runs when the processor halts and when the run ends: nothing may stay buffered.

@@ -1,9 +1,9 @@
 //! GPTIMER: a prescaler and up to seven timers, of which the last can be the watchdog.
 
 use flatsat_bench::{Period, SettingError};
-use flatsat_kernel::Fault;
+use flatsat_kernel::{Fault, pack, unpack};
 use flatsat_sparc::Memory;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::device::{Access, Board, BuiltDevice, Device, Socket};
 
@@ -25,7 +25,7 @@ struct TimerSettings {
     watchdog: Option<Period>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Counter {
     value: u32,
     reload: u32,
@@ -204,6 +204,15 @@ impl Device for GpTimer {
     fn may_wake(&self, unmasked: u16) -> bool {
         let is_heard = |&index: &usize| self.is_watchdog(index) || unmasked >> self.nth_line(index) & 1 != 0;
         (0..self.timers.len()).filter(is_heard).any(|index| self.next_interrupt(index).is_some())
+    }
+
+    fn store(&self) -> Result<Vec<u8>, Fault> {
+        pack(&(self.scaler, &self.timers, self.cycle))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        (self.scaler, self.timers, self.cycle) = unpack(state)?;
+        Ok(())
     }
 }
 

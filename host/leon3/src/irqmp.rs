@@ -2,7 +2,7 @@
 
 use flatsat_kernel::Fault;
 use flatsat_sparc::Memory;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::device::{Access, Board, BuiltDevice, Device, Socket};
 
@@ -16,7 +16,7 @@ const PROCESSOR_FORCE: u32 = 0x80;
 const LINES: u16 = 0xFFFE;
 
 /// Bit n of each is line n.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Interrupts {
     preferred: u16,
     pending: u16,
@@ -94,5 +94,10 @@ impl Device for Irqmp {
 
     fn may_wake(&self, _: u16) -> bool {
         false
+    }
+
+    /// Its registers are the board's [`Interrupts`].
+    fn store(&self) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
     }
 }

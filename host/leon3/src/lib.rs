@@ -14,6 +14,7 @@ mod plug_and_play;
 mod program;
 mod stand_ins;
 mod stepping;
+mod stored;
 mod variables;
 
 pub use model::Leon3;

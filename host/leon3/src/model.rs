@@ -2,8 +2,9 @@
 
 use flatsat_bench::{Built, SettingError, Settings};
 use flatsat_kernel::{Context, Entry, Fault, Field, FieldType, Level, Model, Publisher, Stopper};
-use flatsat_kernel::{Time, Timer, Type, ValueRef};
+use flatsat_kernel::{Time, Timer, Type, ValueRef, pack, unpack};
 use flatsat_sparc::Cpu;
+use serde::{Deserialize, Serialize};
 
 use crate::amba::{Amba, Moment};
 use crate::config::{Config, Reaction, Region, RegionKind};
@@ -11,7 +12,7 @@ use crate::plug_and_play;
 use crate::program::{self, Program};
 use crate::variables::{self, Variables};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Activity {
     Off,
     Running,
@@ -99,6 +100,7 @@ impl Leon3 {
         plug_and_play::install(&amba.slots, memory)?;
         amba.check_addresses(memory)?;
         program.load(memory).map_err(refuse)?;
+        memory.keep_as_origin();
         let variables = Variables::publish(&config.variables, settings, &program, memory, publisher)?;
         let (activity, refuses_endless_sleep) =
             (Activity::Off, config.on_endless_sleep == Some(Reaction::End));
@@ -143,6 +145,7 @@ impl Leon3 {
         cx.set(self.panel.resets, resets);
         if cx.get(self.panel.halted) {
             cx.set(self.panel.halted, false);
+            cx.set(self.panel.exit_code, 0);
         }
         self.boot(cx)
     }
@@ -158,10 +161,16 @@ impl Leon3 {
         if is_on {
             return self.reset(cx);
         }
-        self.activity = Activity::Off;
-        self.ram.iter().for_each(|ram| program::clear(&mut self.cpu.memory, ram.address.into()..ram.end()));
+        self.cut_power();
         let moment = self.present(cx);
         self.amba.reset(moment, cx)
+    }
+
+    fn cut_power(&mut self) {
+        self.activity = Activity::Off;
+        for ram in self.cpu.memory.writable().to_vec() {
+            program::clear(&mut self.cpu.memory, ram);
+        }
     }
 
     fn serve(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
@@ -195,7 +204,8 @@ impl Model for Leon3 {
         self.amba.shared.was_seen = true;
         self.boot(cx)?;
         if !cx.get(self.panel.power) {
-            self.activity = Activity::Off;
+            self.cut_power();
+            self.variables.show(&self.cpu.memory, cx);
         }
         self.schedule(cx);
         Ok(())
@@ -218,5 +228,13 @@ impl Model for Leon3 {
         self.amba.shared.was_seen = true;
         let moment = self.present(cx);
         self.amba.flush(moment, cx)
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        pack(&self.to_stored()?)
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        self.take_stored(unpack(state)?)
     }
 }

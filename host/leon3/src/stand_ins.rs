@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use flatsat_bench::SettingError;
-use flatsat_kernel::{Entry, Fault, Field, FieldType, Routine, Type, ValueRef};
+use flatsat_kernel::{Entry, Fault, Field, FieldType, Routine, Type, ValueRef, pack, unpack};
 use flatsat_sparc::Memory;
 use serde::Deserialize;
 
@@ -83,6 +83,15 @@ impl Device for Stub {
     fn may_wake(&self, _: u16) -> bool {
         false
     }
+
+    fn store(&self) -> Result<Vec<u8>, Fault> {
+        pack(&self.stored)
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        self.stored = unpack(state)?;
+        Ok(())
+    }
 }
 
 #[derive(Deserialize)]
@@ -159,5 +168,9 @@ impl Device for Backed {
             false => self.follow_line(board),
         }
         Ok(())
+    }
+
+    fn store(&self) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
     }
 }

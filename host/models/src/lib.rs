@@ -3,9 +3,26 @@
 mod camera;
 mod mil1553;
 pub mod pictures;
+mod power;
 mod signal;
 
 use flatsat_bench::Registry;
+
+const DESCRIPTIONS: &[(&str, &str)] = &[
+    ("board", "An I/O board: 1553, discrete, analog and serial ports, real or simulated"),
+    ("camera.fetcher", "A bus controller that fetches the camera payload's pictures"),
+    ("camera.operator", "Asks the flight software for pictures, and saves them"),
+    ("camera.payload", "A 1553 terminal with cameras that send pictures from files"),
+    ("leon3", "A LEON3 processor with its peripherals, running an ELF program"),
+    ("mil1553.controller", "A bus controller that sends a schedule of messages"),
+    ("mil1553.terminal", "A remote terminal whose subaddresses are fields"),
+    ("plugin", "Your own model, in a shared library, which reads further keys of its own"),
+    ("serial.port", "A serial port of this machine"),
+    ("signal.clock", "Simulation, mission and calendar time, as fields"),
+    ("signal.counter", "Adds 1 to `count` at every period"),
+    ("signal.gain", "Keeps `output` at gain * input + offset"),
+    ("signal.noise", "Draws `value` evenly between min and max at every period"),
+];
 
 /// Every built-in kind of model.
 pub fn registry() -> Registry {
@@ -18,10 +35,12 @@ pub fn registry() -> Registry {
     registry.add_kind("leon3", flatsat_leon3::Leon3::build);
     registry.add_kind("mil1553.controller", mil1553::Controller::build);
     registry.add_kind("mil1553.terminal", mil1553::Terminal::build);
+    registry.add_kind("plugin", flatsat_plugin::build);
     registry.add_kind("serial.port", flatsat_board::SerialPort::build);
     registry.add_kind("signal.clock", signal::Clock::build);
     registry.add_kind("signal.counter", signal::Counter::build);
     registry.add_kind("signal.gain", signal::Gain::build);
     registry.add_kind("signal.noise", signal::Noise::build);
+    DESCRIPTIONS.iter().for_each(|(kind, description)| registry.describe(kind, description));
     registry
 }

@@ -1,7 +1,7 @@
 //! Small sources and converters of signals.
 
 use flatsat_bench::{Built, Period, SettingError, Settings, Span};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef, pack, unpack};
 use rand::Rng;
 use serde::Deserialize;
 
@@ -45,6 +45,10 @@ impl Model for Counter {
         }
         Ok(())
     }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
+    }
 }
 
 /// Samples the time keeper.
@@ -72,6 +76,10 @@ impl Model for Clock {
         cx.set(self.mission, cx.mission_time().as_secs_f64());
         cx.set(self.epoch, &cx.epoch_time().to_string());
         Ok(())
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
     }
 }
 
@@ -118,6 +126,15 @@ impl Model for Noise {
         cx.set(self.value, self.min + self.width * self.random.random::<f64>());
         Ok(())
     }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        pack(&self.random)
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        self.random = unpack(state)?;
+        Ok(())
+    }
 }
 
 /// Keeps `output` at `gain * input + offset`.
@@ -154,5 +171,9 @@ impl Model for Gain {
         let [gain, input, offset] = self.terms.map(|term| cx.get(term));
         cx.set(self.output, gain * input + offset);
         Ok(())
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
     }
 }

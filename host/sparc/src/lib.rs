@@ -21,6 +21,7 @@
 //! ```
 
 mod board;
+mod changes;
 mod cpu;
 mod decode;
 mod flags;
@@ -30,6 +31,7 @@ mod machine;
 mod memory;
 mod semantics;
 mod state;
+mod stored;
 mod system;
 mod translator;
 pub mod trap;
@@ -38,3 +40,4 @@ mod word;
 pub use cpu::{Cpu, Devices, Engine, NoDevices, Stop};
 pub use memory::{LINE_BYTES, Memory, MemoryError};
 pub use state::{State, WINDOWS};
+pub use stored::StoredState;

@@ -2,12 +2,17 @@
 //!
 //! All 4 GiB are one mapping, of which the host provides only the pages that are touched. A guest
 //! address is an offset into it, so no guest address can reach anything else.
+//!
+//! A page is closed to fast stores until it is first touched. That tells which pages can hold anything
+//! but zeros, at no cost to the stores that follow.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 
 use memmap2::{MmapMut, MmapOptions};
 
+use crate::changes::Page;
 use crate::decode::{Instruction, Op};
 use crate::machine::Size;
 use crate::word::{join, split};
@@ -16,6 +21,8 @@ use crate::word::{join, split};
 pub const LINE_BYTES: u32 = 1 << LINE_BITS;
 pub(crate) const LINE_BITS: u32 = 8;
 const LINES: usize = 1 << (32 - LINE_BITS);
+pub(crate) const PAGE_BYTES: usize = 4096;
+const PAGE_LINES: usize = PAGE_BYTES >> LINE_BITS;
 /// The mapping starts with two tables of a byte for each line: 1 if a load, or a store, needs no more checks.
 pub(crate) const LOADS_AT: usize = 0;
 pub(crate) const STORES_AT: usize = LINES;
@@ -30,6 +37,8 @@ pub enum MemoryError {
     Overlap(u32),
     #[error("there is no memory at {0:#010x}")]
     Unmapped(u64),
+    #[error("the stored pages of memory are not whole, or not in order")]
+    Jumbled,
 }
 
 /// Address space that costs nothing until it is touched.
@@ -82,7 +91,7 @@ impl Bytes<'_> {
         Some(split(u64::from_be_bytes(bytes)))
     }
 
-    /// `None` if the address is unaligned, not RAM, or near code or a watch.
+    /// `None` if the address is unaligned, not RAM, untouched, or near code or a watch.
     #[inline(always)]
     pub fn store_plain(&mut self, size: Size, address: u32, value: [u32; 2]) -> Option<()> {
         self.is_open(STORES_AT, size, address).then_some(())?;
@@ -100,6 +109,10 @@ pub struct Memory {
     watched: Vec<Range<u64>>,
     /// The addresses of decoded instructions that have changed since the translator last looked.
     pub(crate) rewritten: Vec<u32>,
+    /// A bit for each page.
+    touched: Vec<u64>,
+    /// By number; the other pages were zero.
+    pub(crate) origin: BTreeMap<u32, Box<Page>>,
 }
 
 fn lines(range: &Range<u64>) -> Range<usize> {
@@ -120,6 +133,8 @@ impl Memory {
             writable: Vec::new(),
             watched: Vec::new(),
             rewritten: Vec::new(),
+            touched: vec![0; LINES / PAGE_LINES / 64],
+            origin: BTreeMap::new(),
         })
     }
 
@@ -136,15 +151,56 @@ impl Memory {
         loads.fill(1);
         self.readable.push(range.clone());
         if writable {
-            self.mapping[STORES_AT..][lines(&range)].fill(1);
+            // Only the pages at its ends can have been touched, as parts of other memory.
+            let all = lines(&range);
+            for line in all.clone().take(PAGE_LINES).chain(all.rev().take(PAGE_LINES)) {
+                self.mapping[STORES_AT + line] = self.is_touched(line / PAGE_LINES).into();
+            }
             self.writable.push(range);
         }
         Ok(())
     }
 
+    #[inline]
+    fn is_touched(&self, page: usize) -> bool {
+        self.touched[page / 64] >> (page % 64) & 1 != 0
+    }
+
+    pub(crate) fn touched_pages(&self) -> impl Iterator<Item = u32> {
+        let groups = (0..).zip(&self.touched).filter(|(_, bits)| **bits != 0);
+        groups.flat_map(|(group, bits)| {
+            (0..64).filter(move |bit| bits >> bit & 1 != 0).map(move |bit| 64 * group + bit)
+        })
+    }
+
+    /// Comes before any change to these bytes, and before any of their lines is closed.
+    #[inline]
+    fn touch(&mut self, range: &Range<u64>) {
+        for page in range.start as usize / PAGE_BYTES..(range.end as usize).div_ceil(PAGE_BYTES) {
+            if !self.is_touched(page) {
+                self.open(page);
+            }
+        }
+    }
+
+    #[cold]
+    fn open(&mut self, page: usize) {
+        self.touched[page / 64] |= 1 << (page % 64);
+        for line in page * PAGE_LINES..(page + 1) * PAGE_LINES {
+            let is_ram = self.writable.iter().any(|range| lines(range).contains(&line));
+            self.mapping[STORES_AT + line] = is_ram.into();
+        }
+    }
+
+    /// Where there is RAM.
+    pub fn writable(&self) -> &[Range<u64>] {
+        &self.writable
+    }
+
     /// Makes [`Cpu::run`](crate::Cpu::run) return after each store of the guest that touches these bytes.
     pub fn watch(&mut self, address: u32, bytes: usize) -> Result<(), MemoryError> {
         self.read(address, bytes)?;
+        self.touch(&span(address, bytes));
         self.mapping[STORES_AT..][lines(&span(address, bytes))].fill(0);
         self.watched.push(span(address, bytes));
         Ok(())
@@ -163,6 +219,7 @@ impl Memory {
         if self.read(address, bytes.len())? == bytes {
             return Ok(());
         }
+        self.touch(&span(address, bytes.len()));
         self.mapping[BYTES_AT + address as usize..][..bytes.len()].copy_from_slice(bytes);
         for word in
             (u64::from(address & !3)..span(address, bytes.len()).end).step_by(4).map(|word| word as u32)
@@ -185,6 +242,8 @@ impl Memory {
     pub(crate) fn store_checked(&mut self, size: Size, address: u32, value: [u32; 2]) -> Option<bool> {
         let stored = span(address, size as usize);
         self.writable.iter().find(|range| range.contains(&stored.start))?;
+        // Even if it changes nothing, or clearing fresh memory would never reach the fast path.
+        self.touch(&stored);
         self.write(address, &stored_bytes(size, value)[..size as usize]).ok()?;
         Some(self.watched.iter().any(|range| range.start < stored.end && stored.start < range.end))
     }
@@ -201,6 +260,7 @@ impl Memory {
         if self.decoded(pc).op == Op::Undecoded {
             *self.decoded.at(pc) =
                 Instruction::decode(self.parts().0.load_plain(Size::Word, pc)?[0], pc).pack();
+            self.touch(&span(pc, 4));
             self.mapping[STORES_AT + (pc >> LINE_BITS) as usize] = 0;
         }
         Some(self.decoded(pc))

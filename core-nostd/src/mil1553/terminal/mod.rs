@@ -9,7 +9,7 @@ pub use self::config::TerminalConfig;
 use self::exchange::{Exchange, Phase};
 use super::burst::{Burst, Piece};
 use super::observer::{Errand, Standing};
-use super::subsystem::{Handled, Subsystem, Verdict};
+use super::subsystem::{Handled, Subsystem, Supply, Verdict};
 use super::timing::{self, RT_TO_RT_TIMEOUT, WORD};
 use super::word::{BROADCAST, BusId, Command, ModeCode, Status};
 use crate::time::Time;
@@ -229,6 +229,11 @@ impl<B: Subsystem> Terminal<B> {
         if self.exchange.phase != Phase::Idle {
             self.supersede(piece.end, response, notify);
         }
+        match self.subsystem.supply() {
+            Supply::On => {}
+            Supply::Off => return,
+            Supply::Returned => self.power_up(),
+        }
         if piece.start < self.deaf_until {
             return;
         }
@@ -252,6 +257,13 @@ impl<B: Subsystem> Terminal<B> {
         (exchange.command, exchange.bus, exchange.rt_to_rt) = (command, bus, false);
         exchange.data.clear();
         self.exchange.expect_data(piece.end);
+    }
+
+    #[cold]
+    fn power_up(&mut self) {
+        (self.status_flags, self.last_command) = (0, Command(0));
+        (self.shut_down, self.flag_inhibited) = ([false; 2], false);
+        (self.deaf_until, self.testing_until) = (Time::ZERO, Time::ZERO);
     }
 
     /// The status reset rule: every bit is cleared, and the conditions that persist set theirs again.

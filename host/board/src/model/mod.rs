@@ -355,4 +355,11 @@ impl Model for Board {
         self.publish(&outcome, cx);
         outcome
     }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Err(Fault::new(match self.is_local {
+            true => "a loopback board stands for real hardware, and keeps its state to itself",
+            false => "a board on a serial port is real hardware, whose state cannot be read or set back",
+        }))
+    }
 }

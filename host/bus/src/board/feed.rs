@@ -7,7 +7,7 @@ use flatsat_kernel::{Context, Fault};
 
 use crate::orders::{Order, not_understood};
 use crate::port::Link;
-use crate::terminal::{BUILT_IN_TEST, CONDITIONS, DISCARD, VECTOR, WRITE};
+use crate::terminal::{BUILT_IN_TEST, CONDITIONS, DISCARD, POWER, VECTOR, WRITE};
 use crate::{SubaddressSpec, TerminalSpec};
 
 pub(super) struct Feed {
@@ -47,6 +47,10 @@ impl Feed {
                 CONDITIONS => self.state.conditions = target,
                 VECTOR => self.state.vector_word = target,
                 BUILT_IN_TEST => self.state.built_in_test_word = target,
+                POWER if target == 0 => {
+                    return Err(Fault::new("a terminal on a board cannot be powered off or reset"));
+                }
+                POWER => {}
                 _ => return Err(not_understood()),
             }
             Ok(())

@@ -19,7 +19,7 @@ struct Engine {
 }
 
 pub(crate) struct LockStep {
-    name: String,
+    pub name: String,
     handle: BoardHandle,
     /// By address.
     engines: [Option<Engine>; 31],

@@ -13,8 +13,8 @@ use super::feed::Feed;
 use super::merge::Merge;
 use super::outcomes::{Finished, Outcomes};
 use crate::TerminalSpec;
+use crate::memory::Memory;
 use crate::stations::Members;
-use crate::terminal::Memory;
 
 /// A terminal on the wire.
 struct Unit {

@@ -2,6 +2,7 @@
 
 use flatsat_core::mil1553::{BusId, Command, DataWords, Errors, Message, Outcome, Retry, Status};
 use flatsat_kernel::Fault;
+use serde::{Deserialize, Serialize};
 
 use super::bits::{block_status as status, config_1, config_2, config_4, control, has, register, when};
 use super::ram::{Ram, advance};
@@ -24,7 +25,7 @@ const FORMAT_ERRORS: [(Errors, u16); 4] = [
 ];
 
 /// A block, and the settings that its message started with.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Block {
     pub control: u16,
     pub message: Message,

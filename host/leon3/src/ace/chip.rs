@@ -2,6 +2,7 @@
 
 use flatsat_core::mil1553::Message;
 use flatsat_kernel::{Fault, Time};
+use serde::{Deserialize, Serialize};
 
 use super::bits::register::*;
 use super::bits::{config_1, config_2, config_3, config_4, config_5, has, interrupt, start_reset, when};
@@ -21,13 +22,15 @@ pub struct Outputs {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Chip {
     pub(super) registers: [u16; COUNT],
     pub(super) time_tag: TimeTag,
     pub(super) sequencer: Sequencer,
     /// A bit for each register that has had its warning.
     warned: u32,
+    /// Empty between the device's methods.
+    #[serde(skip)]
     pub outputs: Outputs,
 }
 

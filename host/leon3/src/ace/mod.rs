@@ -13,7 +13,7 @@ use std::fmt::Display;
 
 use flatsat_bench::SettingError;
 use flatsat_bus::{ControllerPort, ControllerSpec};
-use flatsat_kernel::{Entry, Fault, Level, Time, ValueRef};
+use flatsat_kernel::{Entry, Fault, Level, Time, ValueRef, pack, unpack};
 use flatsat_sparc::Memory;
 use serde::Deserialize;
 
@@ -180,5 +180,14 @@ impl Device for Ace {
 
     fn may_wake(&self, unmasked: u16) -> bool {
         unmasked & 1 != 0 && self.chip.may_interrupt()
+    }
+
+    fn store(&self) -> Result<Vec<u8>, Fault> {
+        pack(&(&self.chip, self.timeout))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        (self.chip, self.timeout) = unpack(state)?;
+        Ok(())
     }
 }

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use flatsat_core::mil1553::{BusId, ControllerConfig, Outcome, Record, timing};
 use flatsat_kernel::{Fault, Time};
+use serde::{Deserialize, Serialize};
 
 use super::bits::register::*;
 use super::bits::{block_status, config_1, config_3, control, has, interrupt, when};
@@ -29,7 +30,7 @@ pub fn bus_timing() -> ControllerConfig {
 }
 
 /// A place in a frame.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Cursor {
     area: u16,
     pointer: u16,
@@ -47,16 +48,18 @@ impl Cursor {
 }
 
 /// A message whose results are not yet in the RAM.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Pending {
     block: Block,
     descriptor: u16,
     after: Cursor,
-    /// An outcome that has overtaken an earlier message's, and its words.
+    /// An outcome that has overtaken an earlier message's, and its words. That takes a board's wire, with
+    /// which a bench cannot be stored.
+    #[serde(skip)]
     early: Option<(Outcome<'static>, Vec<u16>)>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Sequencer {
     /// Whether more messages will start.
     is_walking: bool,

@@ -1,12 +1,13 @@
 //! The 16-bit time tag counter, computed from the time.
 
 use flatsat_kernel::Time;
+use serde::{Deserialize, Serialize};
 
 /// The code of the step at which only the test clock counts.
 pub const TEST_STEP: u16 = 6;
 pub const EXTERNAL_STEP: u16 = 7;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct TimeTag {
     /// Its value at `since`.
     value: u16,

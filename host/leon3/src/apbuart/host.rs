@@ -67,6 +67,10 @@ impl HostLink {
         Ok(None)
     }
 
+    pub fn port(&self) -> Option<u16> {
+        self.port
+    }
+
     pub fn may_receive(&self) -> bool {
         self.input.is_some() || self.listener.is_some()
     }

@@ -5,9 +5,9 @@ mod host;
 use std::collections::VecDeque;
 
 use flatsat_bench::SettingError;
-use flatsat_kernel::{Entry, Fault, Field, FieldType, Level, Routine, Time, Type, ValueRef};
+use flatsat_kernel::{Entry, Fault, Field, FieldType, Level, Routine, Time, Type, ValueRef, pack, unpack};
 use flatsat_sparc::Memory;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::device::{Access, Board, BuiltDevice, Device, Socket};
 use host::HostLink;
@@ -54,7 +54,7 @@ struct UartSettings {
     log: Option<bool>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Registers {
     control: u32,
     scaler: u32,
@@ -88,6 +88,11 @@ pub fn build(socket: &mut Socket) -> BuiltDevice {
         return Err(SettingError::new("port", "`port` and to = \"tcp\" go together"));
     } else if send.is_some() && to != Destination::Model {
         return Err(SettingError::new("send", "this needs to = \"model\""));
+    } else if to == Destination::Terminal && socket.settings.is_spawned() {
+        return Err(SettingError::new(
+            "to",
+            "a spawned node has no terminal; use \"tcp\", or join the node by hand",
+        ));
     }
     let [tx, rx, rx_written, receive] = ["tx", "rx", "rx_written", "receive"].map(|name| socket.path(name));
     let publisher = &mut *socket.publisher;
@@ -269,5 +274,18 @@ impl Device for Uart {
     fn flush(&mut self, board: &mut Board) -> Result<(), Fault> {
         self.log_line(board);
         self.link.as_mut().map_or(Ok(()), HostLink::send).map_err(|error| self.blame(error))
+    }
+
+    fn store(&self) -> Result<Vec<u8>, Fault> {
+        if self.link.as_ref().and_then(HostLink::port).is_some() {
+            let cause = "is on a TCP port, and the state of its client cannot be read or set back";
+            return Err(Fault::new(format_args!("{} {cause}", self.name)));
+        }
+        pack(&(&self.registers, &self.waiting, &self.line, self.next_poll))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        (self.registers, self.waiting, self.line, self.next_poll) = unpack(state)?;
+        Ok(())
     }
 }

@@ -88,6 +88,12 @@ impl Variables {
         let wanted: Vec<_> = listed.chain(mentioned).filter(|&(_, name)| taken.insert(name.into())).collect();
         let mut all = Vec::new();
         if !wanted.is_empty() {
+            if Types::are_compressed(program) {
+                return Err(SettingError::new(
+                    "program",
+                    "its debug sections are compressed; build it with -gz=none",
+                ));
+            }
             let types = Types::read(program)
                 .map_err(|error| SettingError::new("program", format!("its DWARF is damaged: {error}")))?;
             let symbols = program.symbols();
@@ -102,6 +108,19 @@ impl Variables {
             }
         }
         Ok(Self { all, written })
+    }
+
+    /// The memory that each field shows.
+    pub fn shown(&self) -> Vec<Vec<u8>> {
+        self.all.iter().map(|variable| variable.shown.clone()).collect()
+    }
+
+    pub fn set_shown(&mut self, shown: Vec<Vec<u8>>) -> Result<(), Fault> {
+        if !self.all.iter().map(|variable| variable.shown.len()).eq(shown.iter().map(Vec::len)) {
+            return Err(Fault::new("the stored board shows other variables"));
+        }
+        self.all.iter_mut().zip(shown).for_each(|(variable, shown)| variable.shown = shown);
+        Ok(())
     }
 
     pub fn have_changed(&self, memory: &Memory) -> bool {

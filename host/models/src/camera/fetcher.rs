@@ -3,7 +3,7 @@
 use flatsat_bench::{Built, Period, Settings};
 use flatsat_bus::{ControllerPort, ControllerSpec, check_range};
 use flatsat_core::mil1553::{Command, ControllerConfig, MAX_DATA_WORDS, Message, Retry};
-use flatsat_kernel::{Context, Entry, Fault, Level, Model, Publisher, Time, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Level, Model, Publisher, Time, ValueRef, pack, unpack};
 use serde::Deserialize;
 
 use super::album::Album;
@@ -152,5 +152,15 @@ impl Model for Fetcher {
             Some(parts) if outcome.succeeded => self.take(cx, parts.command, parts.data),
             _ => Ok(()),
         }
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        pack(&(self.directory, self.wanted, &self.pixels, self.failed_passes, self.album.last_advance))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        (self.directory, self.wanted, self.pixels, self.failed_passes, self.album.last_advance) =
+            unpack(state)?;
+        Ok(())
     }
 }

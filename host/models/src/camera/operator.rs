@@ -2,7 +2,8 @@
 
 use flatsat_bench::{Built, Period, Settings};
 use flatsat_kernel::{
-    Context, Entry, Fault, Field, FieldType, Input, Model, Publisher, Routine, Time, Type, ValueRef,
+    Context, Entry, Fault, Field, FieldType, Input, Model, Publisher, Routine, Time, Type, ValueRef, pack,
+    unpack,
 };
 use serde::Deserialize;
 
@@ -99,5 +100,14 @@ impl Operator {
 impl Model for Operator {
     fn handle(&mut self, _: Entry, _: ValueRef, cx: &mut Context) -> Result<(), Fault> {
         self.look(cx)
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        pack(&(self.camera, self.blocks_seen, self.album.last_advance))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        (self.camera, self.blocks_seen, self.album.last_advance) = unpack(state)?;
+        Ok(())
     }
 }

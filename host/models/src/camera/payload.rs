@@ -7,18 +7,20 @@ use std::path::PathBuf;
 use flatsat_bench::{Built, SettingError, Settings};
 use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec};
 use flatsat_core::mil1553::{Buffering, Direction, Legality, TerminalConfig};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, ValueRef, pack, unpack};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 use serde::Deserialize;
 
 use super::protocol::{self, BLOCK_BYTES, BlockId, CAMERAS, CONTROL_SUBADDRESS, Header, MAX_SIDE};
 use crate::pictures;
+use crate::power::Switch;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct PayloadSettings {
     bus: Option<String>,
     address: Option<u8>,
+    power: Option<bool>,
     images: Images,
 }
 
@@ -32,6 +34,7 @@ struct Images {
 
 pub struct Payload {
     port: TerminalPort,
+    switch: Switch,
     pictures: [RgbImage; CAMERAS.len()],
     selected: Field<i64>,
     requests: Field<i64>,
@@ -93,7 +96,7 @@ fn terminal(address: u8) -> TerminalSpec {
 
 impl Payload {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let PayloadSettings { bus, address, images } = settings.parse()?;
+        let PayloadSettings { bus, address, power, images } = settings.parse()?;
         let port =
             TerminalPort::publish(publisher, bus, terminal(address.unwrap_or(protocol::USUAL_ADDRESS)))?;
         // All files first, so that a wrong one is refused before any picture is rendered.
@@ -110,6 +113,7 @@ impl Payload {
             selected: publisher.field("selected", "", 0),
             requests: publisher.field("requests", "", 0),
             bad_requests: publisher.field("bad_requests", "", 0),
+            switch: Switch::publish(publisher, power.unwrap_or(true)),
         }))
     }
 
@@ -128,16 +132,21 @@ impl Payload {
         }
         Some(())
     }
-}
 
-impl Model for Payload {
-    fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
+    fn write_directory(&self, cx: &mut Context) {
         let directory = self.pictures.each_ref().map(|picture| Header {
             width: picture.width() as u16,
             height: picture.height() as u16,
             checksum: crc32fast::hash(picture),
         });
         self.port.write(cx, CONTROL_SUBADDRESS, &protocol::encode_directory(directory));
+    }
+}
+
+impl Model for Payload {
+    fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        self.switch.start(self.port, cx);
+        self.write_directory(cx);
         Ok(())
     }
 
@@ -146,7 +155,19 @@ impl Model for Payload {
             let counter = self.serve(cx, request.data).map_or(self.bad_requests, |()| self.requests);
             let count = cx.get(counter);
             cx.set(counter, count.wrapping_add(1));
+        } else if self.switch.handle(entry, self.port, cx) {
+            cx.set(self.selected, 0);
+            self.write_directory(cx);
         }
+        Ok(())
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        pack(&self.switch.is_on)
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        self.switch.is_on = unpack(state)?;
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 //! costs time but cannot misplace a pixel.
 
 use flatsat_core::mil1553::MAX_DATA_WORDS;
+use serde::{Deserialize, Serialize};
 
 pub const VERSION: u16 = 1;
 pub const USUAL_ADDRESS: u8 = 1;
@@ -24,7 +25,7 @@ pub fn subaddress(camera: usize) -> u8 {
 }
 
 /// One block of one picture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BlockId {
     /// A place in [`CAMERAS`].
     pub camera: usize,
@@ -54,7 +55,7 @@ pub fn encode_block(id: BlockId, bytes: &[u8]) -> [u16; MAX_DATA_WORDS] {
 }
 
 /// A picture's entry in the directory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     pub width: u16,
     pub height: u16,

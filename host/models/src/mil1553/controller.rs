@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use flatsat_bench::{Built, SettingError, Settings};
 use flatsat_bus::ControllerPort;
 use flatsat_core::mil1553::{Message, Outcome, Record, Status};
-use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Type, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Type, ValueRef, pack, unpack};
 
 use super::Purposes;
-use super::data::{DataFields, Written, claim_names};
+use super::data::{DataFields, WordField, Written, claim_names, restore_warnings, warnings};
 use super::schedule::{Row, Schedule, sends_data};
 
 /// What a named message has beside its words.
@@ -124,6 +124,10 @@ impl Controller {
         }
     }
 
+    fn words(&self) -> impl Iterator<Item = &WordField> {
+        self.named.iter().flatten().flat_map(|named| named.data.words())
+    }
+
     fn write(&self, cx: &mut Context, place: usize, written: Written) -> Result<(), Fault> {
         if let Some(named) = &self.named[place] {
             let words = named.data.collect(cx, written)?;
@@ -169,6 +173,17 @@ impl Model for Controller {
             Some((place, Purpose::Send)) => self.port.send(cx, place),
             None => {}
         }
+        Ok(())
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        pack(&(&self.has_failed, warnings(self.words())))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        let warnings;
+        (self.has_failed, warnings) = unpack(state)?;
+        restore_warnings(self.words(), warnings);
         Ok(())
     }
 }

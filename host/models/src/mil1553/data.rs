@@ -12,18 +12,29 @@ pub(super) struct DataFields {
     most_words: usize,
     list: Field<[u16]>,
     named: Vec<WordField>,
+    initial: Vec<u16>,
 }
 
 /// An integer field that is sent as one word.
 pub(super) struct WordField {
     pub field: Field<i64>,
     name: String,
+    initial: u16,
     has_warned: Cell<bool>,
 }
 
 impl WordField {
     pub fn publish(publisher: &mut Publisher, name: String, initial: u16) -> Self {
-        Self { field: publisher.field(&name, "", initial.into()), name, has_warned: Cell::new(false) }
+        Self {
+            field: publisher.field(&name, "", initial.into()),
+            name,
+            initial,
+            has_warned: Cell::new(false),
+        }
+    }
+
+    pub fn reset(&self, cx: &mut Context) {
+        cx.set(self.field, self.initial.into());
     }
 
     /// The low 16 bits, so that a counter wraps and a negative number is in two's complement.
@@ -39,6 +50,15 @@ impl WordField {
         }
         value as u16
     }
+}
+
+/// Which of these have warned of a value: all the state that they have beside their fields.
+pub(super) fn warnings<'a>(words: impl Iterator<Item = &'a WordField>) -> Vec<bool> {
+    words.map(|word| word.has_warned.get()).collect()
+}
+
+pub(super) fn restore_warnings<'a>(words: impl Iterator<Item = &'a WordField>, warnings: Vec<bool>) {
+    words.zip(warnings).for_each(|(word, has_warned)| word.has_warned.set(has_warned));
 }
 
 /// Takes the names of one message or subaddress. `taken` holds those that its model has used so far, and
@@ -99,7 +119,21 @@ impl DataFields {
         let named = (word_names.iter().zip(initial))
             .map(|(word, value)| WordField::publish(publisher, format!("{name}.{word}"), value))
             .collect();
-        Ok(Self { name: name.into(), most_words, list, named })
+        Ok(Self { name: name.into(), most_words, list, named, initial: data.into() })
+    }
+
+    /// What the bench file gives.
+    pub fn initial(&self) -> &[u16] {
+        &self.initial
+    }
+
+    pub fn reset(&self, cx: &mut Context) {
+        cx.set(self.list, &self.initial);
+        self.named.iter().for_each(|word| word.reset(cx));
+    }
+
+    pub fn words(&self) -> &[WordField] {
+        &self.named
     }
 
     /// Publishes the interrupt services that follow a write to the fields.

@@ -7,11 +7,12 @@ use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec, check_range};
 use flatsat_core::mil1553::{
     Buffering, Direction, Handled, Legality, MAX_DATA_WORDS, Status, TerminalConfig,
 };
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Type, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Type, ValueRef, pack, unpack};
 use serde::Deserialize;
 
-use super::data::{DataFields, WordField, Written, claim_names};
+use super::data::{DataFields, WordField, Written, claim_names, restore_warnings, warnings};
 use super::{Mode, Purposes};
+use crate::power::{SWITCH_NAMES, Switch};
 
 /// What every terminal publishes, and so no subaddress can be named.
 const ITEMS: [&str; 9] = [
@@ -31,6 +32,7 @@ const ITEMS: [&str; 9] = [
 struct TerminalSettings {
     address: u8,
     bus: Option<String>,
+    power: Option<bool>,
     response_time: Option<Span>,
     broadcast: Option<bool>,
     detect_illegal: Option<bool>,
@@ -130,15 +132,17 @@ impl TerminalSettings {
 
 pub struct Terminal {
     port: TerminalPort,
+    switch: Switch,
     /// Each subaddress's number and fields.
     subaddresses: Vec<(u8, DataFields)>,
     /// By number, the place of each subaddress that receives.
     receivers: [u8; 32],
     /// The place of the subaddress that each data service is for.
     writes: Purposes<(usize, Written)>,
-    /// What the transmit subaddresses hold at the start.
-    initial_data: Vec<(u8, Vec<u16>)>,
-    conditions: [(Field<bool>, u16); 4],
+    /// The places of the transmit subaddresses that hold data at power-up.
+    preloaded: Vec<usize>,
+    /// With each one's value at power-up, and its status bit.
+    conditions: [(Field<bool>, bool, u16); 4],
     vector: WordField,
     built_in_test: WordField,
     mode_code: Field<i64>,
@@ -156,25 +160,27 @@ impl Terminal {
             ("subsystem_flag", settings.subsystem_flag, Status::SUBSYSTEM_FLAG),
             ("terminal_flag", settings.terminal_flag, Status::TERMINAL_FLAG),
         ]
-        .map(|(name, initial, bit)| (publisher.field(name, "", initial), bit));
+        .map(|(name, initial, bit)| (publisher.field(name, "", initial), initial, bit));
         let [vector, built_in_test] =
             [("vector", settings.vector), ("built_in_test", settings.built_in_test)]
                 .map(|(name, initial)| WordField::publish(publisher, name.into(), initial));
-        conditions.iter().for_each(|&(field, _)| publisher.on_write(field, status_written));
+        conditions.iter().for_each(|&(field, ..)| publisher.on_write(field, status_written));
         [&vector, &built_in_test].into_iter().for_each(|word| publisher.on_write(word.field, status_written));
         let mut terminal = Self {
             port,
             subaddresses: Vec::new(),
             receivers: [u8::MAX; 32],
             writes: Purposes::new(),
-            initial_data: Vec::new(),
+            preloaded: Vec::new(),
             conditions,
             vector,
             built_in_test,
             mode_code: publisher.field("mode_code", "", -1),
             mode_data: publisher.field("mode_data", "", 0),
+            switch: Switch::publish(publisher, settings.power.unwrap_or(true)),
         };
-        let mut taken = ITEMS.into_iter().chain(flatsat_bus::PORT_NAMES).map(String::from).collect();
+        let mut taken =
+            ITEMS.into_iter().chain(flatsat_bus::PORT_NAMES).chain(SWITCH_NAMES).map(String::from).collect();
         for (place, subaddress) in settings.subaddresses.into_iter().enumerate() {
             terminal
                 .add(subaddress, publisher, &mut taken)
@@ -198,7 +204,7 @@ impl Terminal {
                 self.writes.add(entry, (place, written));
             }
             if !subaddress.data.is_empty() {
-                self.initial_data.push((subaddress.number, subaddress.data));
+                self.preloaded.push(place);
             }
         }
         self.subaddresses.push((subaddress.number, fields));
@@ -218,8 +224,30 @@ impl Terminal {
         }
     }
 
+    fn load(&self, cx: &mut Context) {
+        for (subaddress, fields) in self.preloaded.iter().map(|&place| &self.subaddresses[place]) {
+            self.port.write(cx, *subaddress, fields.initial());
+        }
+        self.update_status(cx);
+    }
+
+    fn power_up(&self, cx: &mut Context) {
+        self.conditions.iter().for_each(|&(field, initial, _)| cx.set(field, initial));
+        self.vector.reset(cx);
+        self.built_in_test.reset(cx);
+        cx.set(self.mode_code, -1);
+        cx.set(self.mode_data, 0);
+        self.subaddresses.iter().for_each(|(_, fields)| fields.reset(cx));
+        self.load(cx);
+    }
+
+    fn words(&self) -> impl Iterator<Item = &WordField> {
+        let data = self.subaddresses.iter().flat_map(|(_, fields)| fields.words());
+        data.chain([&self.vector, &self.built_in_test])
+    }
+
     fn update_status(&self, cx: &mut Context) {
-        let bits = self.conditions.iter().filter(|(field, _)| cx.get(*field)).map(|(_, bit)| bit).sum();
+        let bits = self.conditions.iter().filter(|(field, ..)| cx.get(*field)).map(|(.., bit)| bit).sum();
         let (vector, built_in_test) = (self.vector.word(cx), self.built_in_test.word(cx));
         self.port.set_conditions(cx, bits);
         self.port.set_vector_word(cx, vector);
@@ -229,10 +257,8 @@ impl Terminal {
 
 impl Model for Terminal {
     fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
-        for (subaddress, data) in std::mem::take(&mut self.initial_data) {
-            self.port.write(cx, subaddress, &data);
-        }
-        self.update_status(cx);
+        self.switch.start(self.port, cx);
+        self.load(cx);
         Ok(())
     }
 
@@ -243,9 +269,22 @@ impl Model for Terminal {
             let (subaddress, fields) = &self.subaddresses[place];
             let words = fields.collect(cx, written)?;
             self.port.write(cx, *subaddress, &words);
-        } else {
+        } else if !self.switch.owns(entry) {
             self.update_status(cx);
+        } else if self.switch.handle(entry, self.port, cx) {
+            self.power_up(cx);
         }
+        Ok(())
+    }
+
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        pack(&(self.switch.is_on, warnings(self.words())))
+    }
+
+    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        let warnings;
+        (self.switch.is_on, warnings) = unpack(state)?;
+        restore_warnings(self.words(), warnings);
         Ok(())
     }
 }
