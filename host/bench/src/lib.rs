@@ -6,6 +6,7 @@
 mod assemble;
 mod error;
 mod overrides;
+mod parameters;
 mod plan;
 mod registry;
 mod settings;
@@ -16,8 +17,9 @@ mod timeline;
 pub use assemble::{Bench, Parts};
 pub use error::{BenchError, SettingError};
 pub use overrides::Override;
+pub use parameters::Parameter;
 pub use plan::{ModelPlan, Network, Plan};
-pub use registry::{Attachment, BuildModel, Built, Registry, Services};
+pub use registry::{Attachment, BuildModel, Built, Kind, Registry, Services};
 pub use settings::{Period, Settings, Span, deserialize, value_from_toml};
 pub use site::{Contact, Site};
 pub use source::{Source, sha256};

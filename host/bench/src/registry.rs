@@ -1,10 +1,11 @@
 //! What a bench can be built from.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use flatsat_kernel::{Model, Publisher};
 
-use crate::{SettingError, Settings};
+use crate::{Parameter, Plan, SettingError, Settings, Source};
 
 pub type Built = Result<Box<dyn Model>, SettingError>;
 
@@ -36,11 +37,44 @@ pub struct Services {
 pub struct Registry {
     pub(crate) kinds: BTreeMap<&'static str, BuildModel>,
     pub(crate) services: Vec<Services>,
+    descriptions: BTreeMap<&'static str, &'static str>,
+    /// Where [`Settings::parse`] leaves a kind's parameters, instead of reading them.
+    pub(crate) inquiry: Option<Arc<OnceLock<Vec<Parameter>>>>,
+}
+
+/// A kind of model, as `flatsat models` lists it.
+pub struct Kind {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// None if the kind does not read its table through [`Settings::parse`].
+    pub parameters: Vec<Parameter>,
 }
 
 impl Registry {
     pub fn add_kind(&mut self, kind: &'static str, build: BuildModel) {
         self.kinds.insert(kind, build);
+    }
+
+    /// Says in one line what a kind does.
+    pub fn describe(&mut self, kind: &'static str, description: &'static str) {
+        self.descriptions.insert(kind, description);
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        self.kinds.keys().map(|&name| Kind {
+            name,
+            description: self.descriptions.get(name).copied().unwrap_or_default(),
+            parameters: self.parameters(name),
+        })
+    }
+
+    /// Builds a model of this kind only as far as reading its table.
+    fn parameters(&self, kind: &str) -> Vec<Parameter> {
+        let answer = Arc::<OnceLock<_>>::default();
+        let asking = Self { inquiry: Some(answer.clone()), ..self.clone() };
+        let source = Source { text: format!("[models.asked]\nkind = {kind:?}"), ..Source::default() };
+        drop(Plan::parse(source, Vec::new(), &asking).and_then(|plan| plan.build_models(&plan.models)));
+        answer.get().cloned().unwrap_or_default()
     }
 
     pub fn add_services(&mut self, services: Services) {

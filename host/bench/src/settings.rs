@@ -36,6 +36,10 @@ impl Settings<'_> {
     /// Reads the table. Give `T` and its parts `#[serde(deny_unknown_fields)]`, and do not use
     /// `flatten` or `untagged`, which lose the place of an error.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, SettingError> {
+        if let Some(inquiry) = &self.plan.registry.inquiry {
+            inquiry.get_or_init(crate::parameters::parameters_of::<T>);
+            return Err(SettingError::new("", "only the parameters were asked for"));
+        }
         deserialize(
             self.table.clone(),
             if self.key.starts_with("models.") { &["kind", "at", "real"] } else { &[] },
@@ -56,6 +60,11 @@ impl Settings<'_> {
     /// built its models once to check them.
     pub fn is_real_time(&self) -> bool {
         self.plan.speed == Speed::Factor(1.0)
+    }
+
+    /// Whether this is a node that the server started, which has no terminal.
+    pub fn is_spawned(&self) -> bool {
+        self.plan.site.is_spawned
     }
 
     pub fn server_contact(&self) -> Contact {
@@ -89,6 +98,11 @@ impl Settings<'_> {
 
     fn is_set_by_server(&self, key: &str) -> bool {
         self.plan.untrusted.iter().any(|set| lies_in(&format!("{}.{key}", self.key), set))
+    }
+
+    /// Where `path` leads, for a file that has been read and that the system must open too.
+    pub fn locate(&self, path: &Path) -> std::path::PathBuf {
+        self.plan.source.folder.join(path)
     }
 
     /// The content of the file that `key` names as `path`. Models open no file in any other way.

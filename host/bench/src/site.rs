@@ -11,6 +11,8 @@ pub struct Site {
     /// The port of this node's board.
     pub serial_port: Option<PathBuf>,
     pub contact: Contact,
+    /// Whether the server started this process, which then has no terminal and ends with it.
+    pub is_spawned: bool,
 }
 
 /// When the server was last heard. The default is the server's own, which never ages. Clones share it.
