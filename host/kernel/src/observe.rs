@@ -3,7 +3,7 @@
 use crate::kernel::{Kernel, ModelId};
 use crate::proxy::Pending;
 use crate::stopwatch::Account;
-use crate::{Fault, FieldRef, Time, ValueRef};
+use crate::{Failure, Fault, FieldRef, State, Time, ValueRef};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -30,7 +30,7 @@ pub enum Subject {
 
 pub struct Observation<'a> {
     pub time: Time,
-    /// The model's place among the connected units.
+    /// The model's place among the connected units; past the last for [`Kernel::announce`].
     pub model: usize,
     pub model_name: &'a str,
     pub subject: &'a Subject,
@@ -59,6 +59,23 @@ pub trait Observer {
 }
 
 impl Kernel {
+    /// Logs a line from `source`, which is no model, after all that the models have logged so far.
+    pub fn announce(&mut self, source: &str, text: &str) -> Result<(), Failure> {
+        self.transition(State::Standby, State::Standby, |kernel| {
+            kernel.settle_all();
+            let line = Observation {
+                time: kernel.now(),
+                model: kernel.descriptions.len(),
+                model_name: source,
+                subject: &Subject::Log(Level::Information),
+                value: ValueRef::Text(text),
+            };
+            if let Some(Err(fault)) = kernel.observer.as_mut().map(|observer| observer.observe(line)) {
+                kernel.fail(fault);
+            }
+        })
+    }
+
     /// Passes an output on, or holds it back behind the calls that nodes have yet to answer.
     #[inline]
     pub(crate) fn output(&mut self, model: ModelId, subject: Subject, value: ValueRef) {
