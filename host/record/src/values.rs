@@ -43,6 +43,8 @@ struct Column {
 pub struct Writer<W: Write> {
     out: csv::Writer<W>,
     columns: Vec<Column>,
+    /// The time of the first row.
+    start: Time,
     /// The instant whose changes are still being gathered.
     instant: Time,
     time_cell: Vec<u8>,
@@ -62,7 +64,19 @@ impl<W: Write> Writer<W> {
         out.write_record(&header)?;
         out.flush()?;
         let columns = vec![Column::default(); header.len() - 1];
-        Ok(Self { out, columns, instant: Time::ZERO, time_cell: Vec::new(), waiting_bytes: 0 })
+        Ok(Self {
+            out,
+            columns,
+            start: Time::ZERO,
+            instant: Time::ZERO,
+            time_cell: Vec::new(),
+            waiting_bytes: 0,
+        })
+    }
+
+    /// Makes a new table begin at `start` instead of zero.
+    pub fn starting_at(self, start: Time) -> Self {
+        Self { start, instant: start, ..self }
     }
 
     /// Notes a column's value from `time` on. `column` indexes the names, and time must not go back.
@@ -84,7 +98,7 @@ impl<W: Write> Writer<W> {
         }
         if now > self.instant {
             let changed = self.columns.iter().any(|column| column.current != column.in_last_row);
-            if changed || self.instant == Time::ZERO {
+            if changed || self.instant == self.start {
                 self.write_row()?;
             }
             self.instant = now;

@@ -1,8 +1,9 @@
 //! Writes a run's folder while it runs.
 
 use std::cell::RefCell;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -10,7 +11,7 @@ use std::rc::Rc;
 use anyhow::anyhow;
 use flatsat_bench::{Bench, Plan};
 use flatsat_kernel::{
-    Fault, FieldType, Level, Observation, Observer, Report, Subject, Time, ValueRef, is_name,
+    Fault, FieldType, Level, Observation, Observer, Report, Setup, Subject, Time, ValueRef, is_name,
 };
 use flatsat_record::{chapter10, values};
 
@@ -28,17 +29,53 @@ fn unwritable(folder: &Path, name: &str, error: io::Error) -> anyhow::Error {
     anyhow!("cannot write {}: {error}", folder.join(name).display())
 }
 
+/// `bus.c10`, then `bus-2.c10` and so on.
+fn numbered(name: &str, number: u64) -> String {
+    let end = name.len() - Path::new(name).extension().map_or(0, |extension| 1 + extension.len());
+    if number == 1 { name.into() } else { format!("{}-{number}{}", &name[..end], &name[end..]) }
+}
+
 pub struct Recorder {
     folder: PathBuf,
     streams: Option<Streams>,
     /// The places of the buses among the models.
     buses: Range<usize>,
     journal: Rc<RefCell<Journal>>,
+    /// The number of the latest file under each name that a model has saved.
+    saves: HashMap<String, u64>,
+    was_restored: bool,
 }
 
+/// What every part of a recording starts with.
+struct Layout {
+    setup: Setup,
+    buses: Vec<String>,
+    columns: Vec<String>,
+}
+
+/// One part of the recording. Time never goes back in it, so each restore begins another.
 struct Streams {
+    layout: Layout,
+    part: u64,
     traffic: chapter10::Writer<BufWriter<File>>,
     values: values::Writer<File>,
+}
+
+impl Streams {
+    fn create(folder: &Path, layout: Layout, part: u64, start: Time) -> anyhow::Result<Self> {
+        let [traffic_name, values_name] = [TRAFFIC, VALUES].map(|name| numbered(name, part));
+        let buffered = |file| BufWriter::with_capacity(256 << 10, file);
+        let traffic = folder::create_new(&folder.join(&traffic_name))
+            .and_then(|file| chapter10::Writer::new(buffered(file), layout.setup.epoch, &layout.buses));
+        let values = folder::create_new(&folder.join(&values_name))
+            .and_then(|file| values::Writer::new(file, &layout.columns));
+        Ok(Self {
+            traffic: traffic.map_err(|error| unwritable(folder, &traffic_name, error))?,
+            values: values.map_err(|error| unwritable(folder, &values_name, error))?.starting_at(start),
+            layout,
+            part,
+        })
+    }
 }
 
 /// The log and the saved files, which outlive the kernel's hold on the recorder.
@@ -52,22 +89,23 @@ pub struct Journal {
 impl Recorder {
     pub fn new(folder: Option<&Path>, records: bool, plan: &Plan, bench: &Bench) -> anyhow::Result<Self> {
         let buses = bench.services.get("buses").cloned().unwrap_or_default();
-        let mut recorder = Self { folder: PathBuf::new(), streams: None, buses, journal: Rc::default() };
+        let mut recorder = Self {
+            folder: PathBuf::new(),
+            streams: None,
+            buses,
+            journal: Rc::default(),
+            saves: HashMap::new(),
+            was_restored: false,
+        };
         let Some(folder) = folder else { return Ok(recorder) };
         recorder.folder = folder.into();
-        let create = |name| folder::create_new(&folder.join(name));
-        let log = create(LOG).map_err(|error| unwritable(folder, LOG, error))?;
+        let log = folder::create_new(&folder.join(LOG)).map_err(|error| unwritable(folder, LOG, error))?;
         recorder.journal.borrow_mut().file = Some((folder.into(), BufWriter::new(log)));
         if records {
-            let names = bench.kernel.shop()[recorder.buses.clone()].iter().map(|bus| &bus.name);
-            let buffered = |file| BufWriter::with_capacity(256 << 10, file);
-            let traffic = create(TRAFFIC)
-                .and_then(|file| chapter10::Writer::new(buffered(file), plan.setup.epoch, names));
-            let values = create(VALUES).and_then(|file| values::Writer::new(file, &bench.columns));
-            recorder.streams = Some(Streams {
-                traffic: traffic.map_err(|error| unwritable(folder, TRAFFIC, error))?,
-                values: values.map_err(|error| unwritable(folder, VALUES, error))?,
-            });
+            let buses =
+                bench.kernel.shop()[recorder.buses.clone()].iter().map(|bus| bus.name.clone()).collect();
+            let layout = Layout { setup: plan.setup, buses, columns: bench.columns.clone() };
+            recorder.streams = Some(Streams::create(folder, layout, 1, Time::ZERO)?);
         }
         Ok(recorder)
     }
@@ -76,11 +114,22 @@ impl Recorder {
         self.journal.clone()
     }
 
-    fn wrote(&self, name: &str, outcome: io::Result<()>) -> Result<(), Fault> {
-        outcome.map_err(|error| Fault::new(unwritable(&self.folder, name, error)))
+    fn wrote(&self, name: &str, number: u64, outcome: io::Result<()>) -> Result<(), Fault> {
+        outcome.map_err(|error| Fault::new(unwritable(&self.folder, &numbered(name, number), error)))
     }
 
-    fn save(&self, time: Time, model: &str, name: &str, content: &[u8]) -> Result<(), Fault> {
+    /// Completes the present part of the recording, and gives its layout and number.
+    fn end_part(&mut self, end: Time) -> Result<Option<(Layout, u64)>, Fault> {
+        let Some(Streams { layout, part, traffic, values }) = self.streams.take() else { return Ok(None) };
+        self.wrote(TRAFFIC, part, traffic.finish(end).map(drop)).and(self.wrote(
+            VALUES,
+            part,
+            values.finish(end).map(drop),
+        ))?;
+        Ok(Some((layout, part)))
+    }
+
+    fn save(&mut self, time: Time, model: &str, name: &str, content: &[u8]) -> Result<(), Fault> {
         if !name.split(['/', '.']).all(is_name) || name.eq_ignore_ascii_case(SUMMARY) {
             return Err(Fault::new(format!(
                 "model {model} cannot save {name:?}: use a name like images/earth.png"
@@ -91,8 +140,17 @@ impl Recorder {
             let warning = format!("{name} is not saved, since --no-record was given without --out");
             return journal.log(time, model, Level::Warning, &warning).map_err(Fault::new);
         }
-        let file = self.folder.join(name);
-        self.wrote(name, folder::write_new(&file, content))?;
+        let mut number = self.saves.get(name).map_or(1, |latest| latest + 1);
+        let file = loop {
+            let file = self.folder.join(numbered(name, number));
+            match folder::write_new(&file, content) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists && number > 1 && file.exists() => {
+                    number += 1
+                }
+                written => break self.wrote(name, number, written).map(|()| file)?,
+            }
+        };
+        self.saves.insert(name.into(), number);
         journal.saved.push(file);
         Ok(())
     }
@@ -118,12 +176,13 @@ impl Observer for Recorder {
         match (subject, &mut self.streams) {
             (Subject::Trace, Some(streams)) if self.buses.contains(&model) => {
                 let record = flatsat_bus::record_from_trace(<[u16]>::of(value));
-                let written = streams.traffic.write(model - self.buses.start, &record);
-                self.wrote(TRAFFIC, written)
+                let (part, written) =
+                    (streams.part, streams.traffic.write(model - self.buses.start, &record));
+                self.wrote(TRAFFIC, part, written)
             }
             (&Subject::Column(column), Some(streams)) => {
-                let written = streams.values.set(time, column, cell(value));
-                self.wrote(VALUES, written)
+                let (part, written) = (streams.part, streams.values.set(time, column, cell(value)));
+                self.wrote(VALUES, part, written)
             }
             (Subject::Trace | Subject::Column(_) | Subject::Watched(_), _) => Ok(()),
             (&Subject::Log(level), _) => {
@@ -138,18 +197,38 @@ impl Observer for Recorder {
     }
 
     fn flush(&mut self, now: Time) -> Result<(), Fault> {
-        if let Some(Streams { traffic, values }) = &mut self.streams {
+        if let Some(&mut Streams { part, ref mut traffic, ref mut values, .. }) = self.streams.as_mut() {
             let traffic = traffic.advance(now).and_then(|()| traffic.flush());
             let values = values.advance(now).and_then(|()| values.flush());
-            self.wrote(TRAFFIC, traffic).and(self.wrote(VALUES, values))?;
+            self.wrote(TRAFFIC, part, traffic).and(self.wrote(VALUES, part, values))?;
         }
         self.journal.borrow_mut().write(BufWriter::flush).map_err(Fault::new)
     }
 
+    fn restart(&mut self, ended: Time, now: Time) -> Result<(), Fault> {
+        let is_start = !std::mem::replace(&mut self.was_restored, true) && ended == Time::ZERO;
+        let mut note = format!("restored from {ended} to {now}");
+        if let Some((layout, mut part)) = self.end_part(ended)? {
+            if is_start {
+                // No time has passed in these files, so a run from a stored state takes their names.
+                for name in [TRAFFIC, VALUES] {
+                    self.wrote(name, part, fs::remove_file(self.folder.join(name)))?;
+                }
+            } else {
+                part += 1;
+                note += &format!(
+                    "; recording goes on in {} and {}",
+                    numbered(TRAFFIC, part),
+                    numbered(VALUES, part)
+                );
+            }
+            self.streams = Some(Streams::create(&self.folder, layout, part, now).map_err(Fault::new)?);
+        }
+        self.journal.borrow_mut().log(now, "simulator", Level::Information, &note).map_err(Fault::new)
+    }
+
     fn close(&mut self, end: Time) -> Result<(), Fault> {
-        let Some(Streams { traffic, values }) = self.streams.take() else { return Ok(()) };
-        self.wrote(TRAFFIC, traffic.finish(end).map(drop))
-            .and(self.wrote(VALUES, values.finish(end).map(drop)))
+        self.end_part(end).map(drop)
     }
 }
 

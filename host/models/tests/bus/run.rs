@@ -19,7 +19,7 @@ pub struct Traffic {
     pub times: [Time; 3],
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Outputs {
     pub traffic: Vec<Traffic>,
     /// Each write to a recorded field: when, the path and the value.
@@ -29,7 +29,7 @@ pub struct Outputs {
 }
 
 /// With the paths of the recorded fields.
-struct Keeper(Rc<RefCell<Outputs>>, Vec<String>);
+pub struct Keeper(pub Rc<RefCell<Outputs>>, pub Vec<String>);
 
 impl Observer for Keeper {
     fn observe(&mut self, Observation { time, subject, value, .. }: Observation) -> Result<(), Fault> {
@@ -47,6 +47,7 @@ impl Observer for Keeper {
                     times,
                 });
             }
+            Subject::Watched(_) => {}
             Subject::Log(_) => outputs.log.push(str::of(value).into()),
             Subject::File(name) => drop(outputs.files.insert(name.to_string(), <[u8]>::of(value).into())),
             Subject::Column(column) => {
