@@ -2,6 +2,7 @@
 
 mod bench_files;
 mod camera;
+mod control;
 mod exec;
 mod firmware;
 mod flashing;
@@ -11,9 +12,13 @@ mod leon3;
 mod links;
 mod lost_nodes;
 mod mixed;
+mod models;
 mod nodes;
+mod plugins;
 mod real_ports;
 mod obsw;
 mod recordings;
 mod runs;
+mod scripts;
+mod stored_states;
 mod support;

@@ -109,6 +109,11 @@ impl Kernel {
         Ok(self.fields.value(field.0))
     }
 
+    /// Waits until nodes have answered every call, so that the observer has seen all that has happened.
+    pub fn wait_for_nodes(&mut self) -> Result<(), Failure> {
+        self.transition(State::Standby, State::Standby, Self::settle_all)
+    }
+
     /// Has every later write to the field reach the observer as [`Subject::Watched`], or no longer.
     pub fn watch(&mut self, field: FieldRef, is_watched: bool) {
         self.fields.set_watched(field.0, is_watched);

@@ -58,6 +58,18 @@ pub enum Ending {
     Failed(Failure),
 }
 
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Duration => f.write_str("the duration is over"),
+            Self::Stopped(reason) => write!(f, "stopped by {reason}"),
+            Self::Idle => f.write_str("no event is left"),
+            Self::Interrupted => f.write_str("interrupted"),
+            Self::Failed(failure) => f.write_str(&failure.cause),
+        }
+    }
+}
+
 /// Why a [`Runner`] has returned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pause {

@@ -257,7 +257,7 @@ impl Kernel {
     }
 
     /// Aborts the run from outside.
-    pub(crate) fn give_up(&mut self, cause: String) -> Result<(), Failure> {
+    pub fn give_up(&mut self, cause: String) -> Result<(), Failure> {
         self.transition(State::Standby, State::Aborted, |kernel| kernel.fail(Fault::new(cause)))
     }
 

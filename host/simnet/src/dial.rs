@@ -12,10 +12,8 @@ use flatsat_proto::simnetwork::{Frame, Hello, PROTOCOL, Welcome};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Code;
-use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 
 use crate::error::root_cause;
-use crate::keys::SERVER_NAME;
 use crate::peer::{self, MAX_MESSAGE_BYTES, Peer, WINDOW_BYTES, Watch};
 use crate::reactor::Reactor;
 use crate::{Error, Keys, Network};
@@ -51,8 +49,6 @@ pub(crate) struct Caller<'a> {
     pub name: &'a str,
     pub keys: &'a Keys,
     pub site: &'a Site,
-    /// A child of the server needs no time-out, and must not leave while its parent is suspended.
-    pub is_child: bool,
 }
 
 /// Says hello to the server, which becomes peer 0 of the network.
@@ -81,24 +77,19 @@ async fn greet(
     caller: &Caller<'_>,
     heartbeat: Duration,
 ) -> Result<(Peer, Welcome), Error> {
-    let &Caller { name, keys, site, is_child } = caller;
-    let (scheme, hint) = match keys.certificate {
-        Some(_) => ("https", "is it a flatsat server with the server.keys that belong to these keys?"),
-        None => ("http", "is it a flatsat server? If it was given --keys, give this side node.keys"),
+    let &Caller { name, keys, site } = caller;
+    let hint = match keys.certificate {
+        Some(_) => "is it a flatsat server with the server.keys that belong to these keys?",
+        None => "is it a flatsat server? If it was given --keys, give this side node.keys",
     };
     let unusable = |error: &(dyn std::error::Error + 'static)| {
         Error::Refused(format!("cannot talk to {address} ({}): {hint}", root_cause(error)))
     };
-    let mut endpoint = Endpoint::from_shared(format!("{scheme}://{address}"))
+    let endpoint = keys
+        .endpoint(address)
         .map_err(|error| unusable(&error))?
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES);
-    if let Some(certificate) = &keys.certificate {
-        let tls = ClientTlsConfig::new()
-            .ca_certificate(Certificate::from_pem(certificate))
-            .domain_name(SERVER_NAME);
-        endpoint = endpoint.tls_config(tls).map_err(|error| unusable(&error))?;
-    }
     let channel = endpoint.connect().await.map_err(|error| unusable(&error))?;
     let (outgoing, frames) = mpsc::unbounded_channel();
     peer::send(
@@ -122,7 +113,8 @@ async fn greet(
     else {
         return Err(Error::Failed(format!("the server at {address} did not begin with Welcome")));
     };
-    let timeout = if is_child { Duration::MAX } else { Duration::from_nanos(welcome.timeout) };
+    // A child of the server needs no time-out, and must not leave while its parent is suspended.
+    let timeout = if site.is_spawned { Duration::MAX } else { Duration::from_nanos(welcome.timeout) };
     let watch = Watch { heartbeat, timeout, contact: site.contact.clone() };
     Ok((Peer::start("the server".into(), incoming, outgoing, watch), welcome))
 }

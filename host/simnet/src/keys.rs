@@ -4,14 +4,18 @@ use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity, Server, ServerTlsConfig};
 
 use crate::Error;
+use crate::error::root_cause;
 
 const FORMAT: u32 = 1;
 /// Nodes trust the one certificate, so it need not name the server's host.
-pub(crate) const SERVER_NAME: &str = "flatsat";
+const SERVER_NAME: &str = "flatsat";
 
 /// The default is a link without TLS or token, which only loopback allows.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -75,8 +79,30 @@ impl Keys {
         }
     }
 
+    pub fn admits(&self, token: &[u8]) -> bool {
+        token.ct_eq(self.token.as_bytes()).into()
+    }
+
+    /// A gRPC server, with TLS if there is a certificate.
+    pub fn server(&self, handshake_timeout: Duration) -> Result<Server, String> {
+        let Some(certificate) = &self.certificate else { return Ok(Server::builder()) };
+        let key = self.private_key.as_ref().ok_or("these are a node's keys; give the server server.keys")?;
+        let tls =
+            ServerTlsConfig::new().identity(Identity::from_pem(certificate, key)).timeout(handshake_timeout);
+        Server::builder().tls_config(tls).map_err(|error| root_cause(&error))
+    }
+
+    /// The way to such a server.
+    pub fn endpoint(&self, address: SocketAddr) -> Result<Endpoint, tonic::transport::Error> {
+        let Some(certificate) = &self.certificate else {
+            return Endpoint::from_shared(format!("http://{address}"));
+        };
+        let tls = ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificate));
+        Endpoint::from_shared(format!("https://{address}"))?.tls_config(tls.domain_name(SERVER_NAME))
+    }
+
     /// Resolves `HOST:PORT`, and refuses to leave this machine without TLS.
-    pub(crate) fn resolve(&self, address: &str) -> Result<Vec<SocketAddr>, Error> {
+    pub fn resolve(&self, address: &str) -> Result<Vec<SocketAddr>, Error> {
         let unusable = |error| Error::Refused(format!("{address}: {error}; write HOST:PORT"));
         let found: Vec<_> = address.to_socket_addrs().map_err(unusable)?.collect();
         match self.certificate.is_some() || found.iter().all(|address| address.ip().is_loopback()) {

@@ -12,15 +12,12 @@ use flatsat_kernel::nearest;
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::sim_network_server::{SimNetwork, SimNetworkServer};
 use flatsat_proto::simnetwork::{Frame, Hello, PROTOCOL, Welcome};
-use subtle::ConstantTimeEq;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::transport::server::TcpIncoming;
-use tonic::transport::{Identity, Server, ServerTlsConfig};
 use tonic::{Request, Response, Status, Streaming};
 
-use crate::error::root_cause;
 use crate::network::LOOK_PERIOD;
 use crate::peer::{self, End, MAX_MESSAGE_BYTES, Peer, WINDOW_BYTES, Watch};
 use crate::reactor::{Pulse, Reactor};
@@ -41,7 +38,7 @@ pub(crate) struct Listener {
 }
 
 struct Door {
-    token: String,
+    keys: Keys,
     welcome: Welcome,
     /// The names that may come in, each taken for as long as its peer exists.
     seats: Mutex<HashMap<String, Weak<OnceLock<End>>>>,
@@ -59,18 +56,11 @@ impl Listener {
         notify: Notify,
     ) -> Result<Self, Error> {
         let refuse = |cause: String| Error::Refused(format!("cannot listen on {address}: {cause}"));
-        let mut server = Server::builder()
+        let server = (keys.server(Duration::from_nanos(welcome.timeout)).map_err(refuse)?)
             .initial_stream_window_size(WINDOW_BYTES)
             .initial_connection_window_size(WINDOW_BYTES)
             .max_frame_size(MAX_MESSAGE_BYTES as u32)
             .max_concurrent_streams(4);
-        if let Some(certificate) = &keys.certificate {
-            let missing = || refuse("these are a node's keys; give the server server.keys".into());
-            let identity = Identity::from_pem(certificate, keys.private_key.as_ref().ok_or_else(missing)?);
-            let tls =
-                ServerTlsConfig::new().identity(identity).timeout(Duration::from_nanos(welcome.timeout));
-            server = server.tls_config(tls).map_err(|error| refuse(root_cause(&error)))?;
-        }
         let (addresses, reactor) = (keys.resolve(address)?, Rc::new(Reactor::new()?));
         let bound = reactor.runtime.block_on(tokio::net::TcpListener::bind(addresses.as_slice()));
         let (address, socket) = bound
@@ -79,7 +69,7 @@ impl Listener {
         let (arrived, arrivals) = mpsc::unbounded_channel();
         let seats = Mutex::new(names.iter().map(|name| (name.clone(), Weak::new())).collect());
         let door = Door {
-            token: keys.token.clone(),
+            keys: keys.clone(),
             welcome,
             seats,
             arrivals: arrived,
@@ -114,7 +104,7 @@ impl Door {
         };
         let Hello { protocol, name, token, bridge } = hello;
         let shown: String = name.escape_debug().take(128).collect();
-        if !bool::from(token.as_bytes().ct_eq(self.token.as_bytes())) {
+        if !self.keys.admits(token.as_bytes()) {
             return Err(Status::unauthenticated(format!("node {shown} has the wrong token")));
         }
         if protocol != PROTOCOL {

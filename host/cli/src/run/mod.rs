@@ -1,6 +1,7 @@
 //! `flatsat run`.
 
 pub mod folder;
+mod pilot;
 mod placement;
 mod recorder;
 mod summary;
@@ -8,44 +9,58 @@ mod summary;
 use std::path::{Path, PathBuf};
 
 use flatsat_bench::{Bench, Override, Plan, Source};
-use flatsat_kernel::{Driver, Ending, FieldType, Kernel, Report, Speed, Time, parse_duration};
+use flatsat_control::Session;
+use flatsat_kernel::{Driver, Ending, FieldType, Interruption, Kernel, Report, Speed, Time, parse_duration};
+use flatsat_store::Identity;
 
 use crate::Failure;
 use crate::process::catch_interruption;
 use crate::terminal::{self, Progress};
-use placement::{Nodes, Placement};
+pub use pilot::Pilot;
+use pilot::Steering;
+use placement::Nodes;
+pub use placement::Placement;
 use recorder::Recorder;
 pub use recorder::TRAFFIC;
 use summary::Summary;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Options {
     /// How much simulated time to run, instead of the bench's duration
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
-    duration: Option<Time>,
+    pub duration: Option<Time>,
     /// The seed of all random streams, instead of the bench's
     #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    pub seed: Option<u64>,
     /// Simulated seconds per second, such as 1 for real time
     #[arg(long, value_name = "max|FACTOR")]
-    speed: Option<Speed>,
+    pub speed: Option<Speed>,
     /// A new or empty folder for the results [default: runs/NAME-N]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Change a dotted key of the bench file; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE")]
-    overrides: Vec<Override>,
+    pub overrides: Vec<Override>,
     /// Record no traffic or fields; without --out, write nothing at all
     #[arg(long)]
-    no_record: bool,
+    pub no_record: bool,
     /// Allow real outputs: boards and serial ports stay silent and safe without this
     #[arg(long)]
-    arm: bool,
+    pub arm: bool,
     /// Print one JSON object
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     #[command(flatten)]
     pub placement: Placement,
+    #[command(flatten)]
+    pub steering: Steering,
+}
+
+/// What a run came to. It may have failed.
+pub struct Outcome {
+    pub report: Report,
+    /// As `run` prints it.
+    pub summary: String,
 }
 
 /// What the default folders of a bench file's runs are called.
@@ -56,21 +71,42 @@ pub fn name_of(bench: &Path) -> String {
 }
 
 pub fn run(source: Source, name: &str, options: Options) -> Result<(), Failure> {
+    let Outcome { report, summary } = conduct(source, name, &options, &catch_interruption()?, None)?;
+    terminal::print(summary)?;
+    match report.ending {
+        Ending::Failed(failure) => Err(Failure::run(failure)),
+        _ => Ok(()),
+    }
+}
+
+/// Sets a bench up, has `pilot` (or else whoever the options name) drive it, and writes its folder.
+pub fn conduct(
+    source: Source,
+    name: &str,
+    options: &Options,
+    interruption: &Interruption,
+    pilot: Option<Pilot>,
+) -> Result<Outcome, Failure> {
     let mut plan = Plan::parse(source, options.overrides.clone(), &flatsat_models::registry())?;
     plan.setup.seed = options.seed.unwrap_or(plan.setup.seed);
     plan.duration = options.duration.or(plan.duration);
     plan.speed = options.speed.unwrap_or(plan.speed);
     plan.site.armed = options.arm;
     options.out.as_deref().map_or(Ok(()), folder::check_unused)?;
-    let driver = Driver {
-        end: plan.duration,
-        speed: plan.speed,
-        tolerance: plan.tolerance,
-        interruption: catch_interruption()?,
+    // Dropped last, so that the recordings do not wait for clients.
+    let mut closing = None;
+    let pilot = match pilot {
+        Some(pilot) => Some(pilot),
+        None => Steering::pilot(options, &mut plan, &mut closing)?,
     };
-    let (bench, nodes) = options.placement.build(&mut plan, &driver.interruption)?;
-    let outcome = run_bench(&plan, bench, &nodes, &driver, name, &options);
-    nodes.dismiss(&outcome);
+    let (bench, nodes) = options.placement.build(&mut plan, interruption)?;
+    let outcome = run_bench(&plan, bench, &nodes, interruption, name, options, pilot);
+    nodes.dismiss(match &outcome {
+        Ok(Outcome { report: Report { ending: Ending::Failed(failure), .. }, .. }) => {
+            Err(Failure::run(failure.clone()).for_peers())
+        }
+        other => other.as_ref().map(drop).map_err(Failure::for_peers),
+    });
     outcome
 }
 
@@ -78,10 +114,11 @@ fn run_bench(
     plan: &Plan,
     mut bench: Bench,
     nodes: &Nodes,
-    driver: &Driver,
+    interruption: &Interruption,
     name: &str,
     options: &Options,
-) -> Result<(), Failure> {
+    pilot: Option<Pilot>,
+) -> Result<Outcome, Failure> {
     let folder = match &options.out {
         Some(out) => Some(out.clone()),
         None if options.no_record => None,
@@ -91,10 +128,21 @@ fn run_bench(
         Recorder::new(folder.as_deref(), !options.no_record, plan, &bench).map_err(Failure::run)?;
     let journal = recorder.journal();
     bench.kernel.set_observer(Box::new(recorder));
-    if plan.duration.is_none() && !bench.kernel.shop().iter().any(|model| model.stops) {
+    if pilot.is_none() && plan.duration.is_none() && !bench.kernel.shop().iter().any(|model| model.stops) {
         terminal::say("the bench has no duration, so end the run with Ctrl-C");
     }
-    let report = drive(plan, driver, &mut bench.kernel);
+    let driver = Driver {
+        end: plan.duration,
+        speed: plan.speed,
+        tolerance: plan.tolerance,
+        interruption: interruption.clone(),
+    };
+    let identity = Identity::of(plan, &bench.files);
+    let is_commanded = pilot.is_some() || options.steering.restores();
+    let log_folder = folder.as_deref().filter(|_| is_commanded);
+    let (report, steered) = with_progress(plan, &mut bench.kernel, |kernel, show| {
+        options.steering.drive(Session::new(driver.start(kernel, show), plan, identity, log_folder), pilot)
+    });
 
     let mut journal = journal.borrow_mut();
     let summary = Summary {
@@ -107,14 +155,17 @@ fn run_bench(
     };
     let shown = if options.json { summary.to_json().to_string() } else { summary.to_string() };
     let stored = summary.store().and(journal.end(&report).map_err(Failure::run));
-    terminal::print(shown)?;
-    match report.ending {
-        Ending::Failed(failure) => Err(Failure::run(failure)),
-        _ => stored,
+    if !matches!(report.ending, Ending::Failed(_)) {
+        steered.and(stored)?;
     }
+    Ok(Outcome { report, summary: shown })
 }
 
-fn drive(plan: &Plan, driver: &Driver, kernel: &mut Kernel) -> Report {
+fn with_progress<T>(
+    plan: &Plan,
+    kernel: &mut Kernel,
+    run: impl FnOnce(&mut Kernel, &dyn Fn(&Kernel)) -> T,
+) -> T {
     let progress = Progress::new(plan.duration.is_some() || plan.progress.is_some());
     let show = |kernel: &Kernel| {
         let now = kernel.now().as_secs_f64();
@@ -122,8 +173,8 @@ fn drive(plan: &Plan, driver: &Driver, kernel: &mut Kernel) -> Report {
         let by_field = plan.progress.as_ref().and_then(|path| kernel.read(path)).map_or(0.0, f64::of);
         progress.show(by_time.max(by_field), format!("{now:.3} s simulated"));
     };
-    let report = driver.run(kernel, show);
+    let outcome = run(kernel, &show);
     show(kernel);
     progress.end();
-    report
+    outcome
 }

@@ -11,7 +11,7 @@ use crate::child::{Child, Job};
 use crate::process::read_keys;
 use crate::{Failure, terminal};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Nodes")]
 pub struct Placement {
     /// Wait here for the nodes to join [default for `run`: 127.0.0.1:15530]
@@ -24,8 +24,11 @@ pub struct Placement {
     #[arg(long, group = "mode")]
     local: bool,
     /// server.keys from `flatsat link keys`; needed for any address but loopback
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["spawn", "local"])]
-    keys: Option<PathBuf>,
+    #[arg(long, value_name = "FILE")]
+    pub keys: Option<PathBuf>,
+    /// Let clients watch and steer the run, over gRPC on this address
+    #[arg(long, value_name = "ADDR", help_heading = "Control")]
+    pub control: Option<String>,
 }
 
 /// The nodes of a run; none if it is all in this process.
@@ -37,12 +40,21 @@ pub struct Nodes {
 
 impl Placement {
     pub fn spawn_by_default(&mut self) {
-        self.spawn |= self.listen.is_none() && self.keys.is_none();
+        self.spawn |= self.listen.is_none() && !self.has_keys_for_nodes();
+    }
+
+    fn has_keys_for_nodes(&self) -> bool {
+        self.keys.is_some() && self.control.is_none()
     }
 
     pub fn build(&self, plan: &mut Plan, interruption: &Interruption) -> Result<(Bench, Nodes), Failure> {
         let names = plan.nodes();
-        if names.is_empty() && (self.listen.is_some() || self.keys.is_some()) {
+        if (self.spawn || self.local) && self.has_keys_for_nodes() {
+            return Err(Failure::input(anyhow::anyhow!(
+                "--keys cannot be used with --spawn or --local, unless for --control"
+            )));
+        }
+        if names.is_empty() && (self.listen.is_some() || self.has_keys_for_nodes()) {
             terminal::say("warning: no model has `at`, so the run waits for no node and listens nowhere");
         }
         if self.local || names.is_empty() {
@@ -105,9 +117,9 @@ impl Nodes {
         })
     }
 
-    pub fn dismiss(self, outcome: &Result<(), Failure>) {
+    pub fn dismiss(self, outcome: Result<(), Error>) {
         if let Some(server) = &self.server {
-            server.network.close(outcome.as_ref().copied().map_err(Failure::for_peers).as_ref().copied());
+            server.network.close(outcome.as_ref().copied());
         }
         drop(self.children);
     }

@@ -30,13 +30,14 @@ pub struct Summary<'a> {
 
 /// One word for scripts, and a phrase for people.
 pub fn ending(report: &Report) -> (&'static str, String) {
-    match &report.ending {
-        Ending::Duration => ("duration", "the duration is over".into()),
-        Ending::Stopped(reason) => ("stopped", format!("stopped by {reason}")),
-        Ending::Idle => ("idle", "no event is left".into()),
-        Ending::Interrupted => ("interrupted", "interrupted".into()),
-        Ending::Failed(failure) => ("failed", failure.cause.clone()),
-    }
+    let word = match report.ending {
+        Ending::Duration => "duration",
+        Ending::Stopped(_) => "stopped",
+        Ending::Idle => "idle",
+        Ending::Interrupted => "interrupted",
+        Ending::Failed(_) => "failed",
+    };
+    (word, report.ending.to_string())
 }
 
 fn micros(duration: Duration) -> f64 {
@@ -111,14 +112,6 @@ impl Summary<'_> {
     pub fn store(&self) -> Result<(), Failure> {
         let Some(file) = self.folder.map(|folder| folder.join(recorder::SUMMARY)) else { return Ok(()) };
         let Plan { source, overrides, setup, models, .. } = self.plan;
-        let remote_files = self.nodes.members().flat_map(|(node, _)| &node.files);
-        let files: Map<_, _> = self
-            .bench
-            .files
-            .iter()
-            .chain(remote_files)
-            .map(|(key, hash)| (key.clone(), json!(hash)))
-            .collect();
         let is_local = self.nodes.members().next().is_none();
         let unit = |model: &ModelPlan| json!({"name": model.name, "kind": model.kind, "node": model.at.as_ref().filter(|_| !is_local)});
         let mut summary = json!({
@@ -130,7 +123,7 @@ impl Summary<'_> {
             "set": overrides.iter().map(ToString::to_string).collect::<Vec<_>>(),
             "seed": setup.seed,
             "epoch": setup.epoch.to_string(),
-            "files_sha256": files,
+            "files_sha256": self.bench.files,
             "units": models.iter().map(unit).collect::<Vec<_>>(),
             "armed": self.plan.site.armed,
             "real_units": self.real_units(),

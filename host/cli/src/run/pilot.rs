@@ -1,0 +1,76 @@
+//! Who drives a run, and the states that it starts from and leaves.
+
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+use flatsat_bench::Plan;
+use flatsat_control::{Closing, Replay, Service, Session};
+use flatsat_kernel::{Ending, Report};
+
+use super::Options;
+use crate::process::read_keys;
+use crate::{Failure, terminal};
+
+/// Drives a session for as long as the run is to last.
+pub type Pilot<'a> = Box<dyn FnOnce(&mut Session) -> Ending + 'a>;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Control")]
+pub struct Steering {
+    /// Start held, and hold at the end until a client ends the run
+    #[arg(long, requires = "control")]
+    hold: bool,
+    /// Repeat the run whose folder, or commands.jsonl, this is
+    #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["control", "restore", "duration", "seed"])]
+    replay: Option<PathBuf>,
+    /// Start from this stored state
+    #[arg(long, value_name = "FILE")]
+    restore: Option<PathBuf>,
+    /// Store the state at the end of the run
+    #[arg(long, value_name = "FILE")]
+    store: Option<PathBuf>,
+}
+
+impl Steering {
+    /// The pilot that the options ask for. Without one, the bench runs by itself.
+    pub fn pilot<'a>(
+        options: &Options,
+        plan: &mut Plan,
+        closing: &'a mut Option<Closing>,
+    ) -> Result<Option<Pilot<'a>>, Failure> {
+        if let Some(address) = &options.placement.control {
+            let service = Service::bind(address, read_keys(options.placement.keys.as_deref())?)?;
+            let holds = options.steering.hold;
+            return Ok(Some(Box::new(move |session| {
+                terminal::say(format_args!("control on {}", service.address()));
+                let (ending, served) = service.serve(session, holds);
+                *closing = Some(served);
+                ending
+            })));
+        }
+        let Some(log) = &options.steering.replay else { return Ok(None) };
+        let replay = Replay::open(log, plan).map_err(|cause| Failure::input(anyhow!(cause)))?;
+        Ok(Some(Box::new(|session| replay.drive(session))))
+    }
+
+    pub fn restores(&self) -> bool {
+        self.restore.is_some()
+    }
+
+    /// Also says whether the states could be restored and stored.
+    pub fn drive(&self, mut session: Session, pilot: Option<Pilot>) -> (Report, Result<(), Failure>) {
+        let held = if self.hold { session.check_simulated("be held") } else { Ok(()) };
+        if let Err(rejection) =
+            held.and_then(|()| self.restore.as_ref().map_or(Ok(()), |file| session.restore(file)))
+        {
+            let ending = Ending::Stopped("a refusal at the start".into());
+            return (session.finish(ending), Err(Failure::input(rejection)));
+        }
+        let ending = match pilot {
+            Some(pilot) => pilot(&mut session),
+            None => session.run_to_end(),
+        };
+        let stored = self.store.as_ref().map_or(Ok(()), |file| session.store(file));
+        (session.finish(ending), stored.map_err(Failure::run))
+    }
+}

@@ -1,0 +1,15 @@
+//! Acting on a running bench.
+//!
+//! A [`Session`] is the one way to do it, for scripts and clients alike. It logs every command that
+//! can change a result, so that a [`Replay`] can repeat the run. A [`Service`] lets clients drive
+//! a session over gRPC.
+
+mod log;
+mod replay;
+mod service;
+mod session;
+
+pub use log::{COMMANDS, RESTORED};
+pub use replay::Replay;
+pub use service::{Closing, Service};
+pub use session::{Callable, Session};

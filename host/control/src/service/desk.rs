@@ -1,0 +1,163 @@
+//! The run's side of the service: it runs or holds, and does clients' jobs between instants.
+
+use std::sync::mpsc::Receiver;
+
+use flatsat_expr::Condition;
+use flatsat_kernel::{Ending, Kernel, Pause, Time};
+use flatsat_proto::control::{self as proto, Outcome, State};
+use tokio::sync::oneshot;
+use tonic::Status;
+
+use super::feeds::Feeds;
+use super::wire;
+use crate::Session;
+
+pub type Job = Box<dyn FnOnce(&mut Desk) + Send>;
+pub type Reply<T> = oneshot::Sender<Result<T, Status>>;
+
+/// How far a client has asked the bench to run.
+pub struct Goal {
+    pub time: Time,
+    pub until: Until,
+}
+
+pub enum Until {
+    Time,
+    Instants(u64),
+    Condition(Condition),
+}
+
+pub enum Mode {
+    Held,
+    Running,
+    Pursuing(Goal, Reply<proto::Status>),
+    Over,
+}
+
+pub struct Desk<'s, 'k> {
+    pub session: &'s mut Session<'k>,
+    pub feeds: Feeds,
+    mode: Mode,
+    holds_at_end: bool,
+}
+
+impl<'s, 'k> Desk<'s, 'k> {
+    pub fn new(session: &'s mut Session<'k>, holds: bool) -> Self {
+        let feeds = Feeds::install(session.runner.kernel);
+        Self { session, feeds, mode: if holds { Mode::Held } else { Mode::Running }, holds_at_end: holds }
+    }
+
+    pub fn work(&mut self, mailbox: &Receiver<Job>) -> Ending {
+        loop {
+            while let Ok(job) = mailbox.try_recv() {
+                job(self);
+                if matches!(self.mode, Mode::Over) {
+                    return self.session.ending().unwrap_or(Ending::Stopped("a client".into()));
+                }
+            }
+            self.feeds.prune(self.session.runner.kernel);
+            let pause = self
+                .session
+                .flush()
+                .map_or_else(|failure| Pause::Ended(Ending::Failed(failure)), |()| self.go_on());
+            match pause {
+                Pause::Woken => {}
+                Pause::Reached => self.rest(Outcome::Reached),
+                Pause::Condition => self.rest(Outcome::Condition),
+                Pause::Ended(ending) => {
+                    self.rest(Outcome::Ended);
+                    if !self.holds_at_end || matches!(ending, Ending::Interrupted | Ending::Failed(_)) {
+                        return ending;
+                    }
+                }
+            }
+        }
+    }
+
+    fn go_on(&mut self) -> Pause {
+        let session = &mut *self.session;
+        match &mut self.mode {
+            Mode::Held | Mode::Over => session.runner.hold(),
+            Mode::Running => session.advance(Time::MAX, None),
+            Mode::Pursuing(_, reply) if reply.is_closed() => Pause::Reached,
+            Mode::Pursuing(Goal { time, until }, _) => match until {
+                Until::Time => session.advance(*time, None),
+                Until::Condition(condition) => {
+                    // A command may have made it true.
+                    match condition.holds(session.runner.kernel) {
+                        Ok(true) => Pause::Condition,
+                        _ => session.advance(*time, Some(&mut |kernel: &mut Kernel| condition.holds(kernel))),
+                    }
+                }
+                Until::Instants(left) => {
+                    let mut count = |_: &mut Kernel| {
+                        *left -= 1;
+                        Ok(*left == 0)
+                    };
+                    match session.advance(*time, Some(&mut count)) {
+                        Pause::Condition => Pause::Reached,
+                        pause => pause,
+                    }
+                }
+            },
+        }
+    }
+
+    /// Holds the run, unless real hardware needs it to go on.
+    fn rest(&mut self, outcome: Outcome) {
+        let outcome = match &self.mode {
+            Mode::Held => return,
+            Mode::Pursuing(goal, _) if outcome == Outcome::Ended && self.session.now() >= goal.time => {
+                Outcome::Reached
+            }
+            _ => outcome,
+        };
+        let may_hold = outcome == Outcome::Ended || self.session.check_simulated("be held").is_ok();
+        self.switch(if may_hold { Mode::Held } else { Mode::Running }, outcome);
+    }
+
+    pub fn give_up_goal(&mut self) {
+        if matches!(self.mode, Mode::Pursuing(..)) {
+            self.rest(Outcome::Superseded);
+        }
+    }
+
+    /// A client who waits for a goal is told the outcome.
+    pub fn switch(&mut self, mode: Mode, outcome: Outcome) {
+        if let Mode::Pursuing(_, reply) = std::mem::replace(&mut self.mode, mode) {
+            let _ =
+                reply.send(self.status().map(|status| proto::Status { outcome: outcome.into(), ..status }));
+        }
+    }
+
+    pub fn status(&mut self) -> Result<proto::Status, Status> {
+        self.session.runner.kernel.wait_for_nodes().map_err(wire::failed)?;
+        self.feeds.mark(self.session.now());
+        let reason = match (self.session.ending(), &self.mode) {
+            (Some(ending), _) => Some(ending.to_string()),
+            (None, Mode::Over) => Some("stopped by a client".into()),
+            _ => None,
+        };
+        let state = match self.mode {
+            _ if reason.is_some() => State::Ended,
+            Mode::Held => State::Held,
+            _ => State::Running,
+        };
+        Ok(proto::Status {
+            state: state.into(),
+            time: self.session.now().as_nanos(),
+            end: self.session.end.map(Time::as_nanos),
+            events: self.session.kernel().events(),
+            speed: Some(wire::speed(self.session.runner.speed())),
+            outcome: Outcome::None.into(),
+            reason: reason.unwrap_or_default(),
+        })
+    }
+
+    /// Says whether there were subscribers.
+    pub fn close(mut self) -> bool {
+        // This sends the last samples. The kernel keeps a failure.
+        let _ = self.status();
+        self.feeds.close(self.session.runner.kernel)
+    }
+}

@@ -1,0 +1,69 @@
+//! Conditions on fields, such as `obc.selector == 1 && battery.volts > 26.5`.
+//!
+//! A [`Condition`] is parsed and type-checked once. Evaluating it looks nothing up by name and
+//! allocates nothing. From the loosest binding to the tightest: `||`, `&&`, the comparisons, `|`,
+//! `&`, `+ -`, `* / %`, and `! -`. Integers become floats where the two meet, and `/` always gives a float.
+
+mod lex;
+mod parse;
+mod tree;
+
+use flatsat_kernel::{Failure, FieldRef, Kernel, Type, ValueRef};
+
+/// The longest condition, in bytes.
+pub const MAX_LENGTH: usize = 4096;
+/// How deep brackets, signs and functions may be nested.
+pub const MAX_NESTING: usize = 32;
+/// The most operators in one condition.
+pub const MAX_OPERATORS: usize = 256;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("column {column}: {cause}")]
+pub struct Error {
+    /// In characters, from 1.
+    pub column: usize,
+    pub cause: String,
+}
+
+/// Where the values of fields of the type `F` come from.
+pub trait Source<F> {
+    type Error;
+
+    fn value(&mut self, field: F) -> Result<ValueRef<'_>, Self::Error>;
+}
+
+impl Source<FieldRef> for Kernel {
+    type Error = Failure;
+
+    #[inline]
+    fn value(&mut self, field: FieldRef) -> Result<ValueRef<'_>, Failure> {
+        self.get(field)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Condition<F = FieldRef> {
+    root: tree::Truth<F>,
+}
+
+impl Condition {
+    /// A condition on the kernel's fields.
+    pub fn new(text: &str, kernel: &Kernel) -> Result<Self, Error> {
+        Self::parse(text, |path| kernel.field(path).map(|field| (field, kernel.type_of(field))))
+    }
+}
+
+impl<F: Copy> Condition<F> {
+    /// `find` gives a path's field and type, or says why there is none.
+    pub fn parse(text: &str, mut find: impl FnMut(&str) -> Result<(F, Type), String>) -> Result<Self, Error> {
+        parse::condition(text, &mut find).map(|root| Self { root })
+    }
+
+    #[inline]
+    pub fn holds<S: Source<F>>(&self, source: &mut S) -> Result<bool, S::Error> {
+        self.root.evaluate(source)
+    }
+}
+
+#[cfg(test)]
+mod tests;
