@@ -33,6 +33,14 @@ fn a_halt_in_error_mode_is_reported() {
 }
 
 #[test]
+fn a_crash_is_no_exit_even_where_the_trap_table_answers_it_with_ta_0() {
+    let table = r#"__asm__ volatile("wr %0, %%tbr; nop; nop; nop" : : "r"(0x40080000))"#;
+    let deed = format!("*(volatile unsigned *)0x40080090 = 0x91D02000; {table}; *(volatile int *)0x10000000");
+    let Some(desk) = desk_doing(&deed) else { return };
+    desk.run("exec guest.elf").fails(1, "trap 0x09 (data access error) at PC 0x4000").fails(1, "(main+");
+}
+
+#[test]
 fn what_cannot_go_on_ends_with_the_reason() {
     let endless = "nothing is left that could wake it";
     for (deed, message) in [

@@ -89,12 +89,12 @@ pub fn work() -> Result<(), Failure> {
     let interruption = Interruption::default();
     match job {
         Job::Node { source, overrides, name, server, keys } => {
-            let plan = Plan::parse(source, overrides, &flatsat_models::registry())?;
+            let mut plan = Plan::parse(source, overrides, &flatsat_models::registry())?;
+            plan.site.is_spawned = true;
             let checked = Arc::new(AtomicBool::new(false));
             let on_first_step = checked.clone();
             let notify = Arc::new(move |_| on_first_step.store(true, Ordering::Relaxed));
-            let node =
-                Node { name, server, keys, program: program_hash, interruption, notify, is_child: true };
+            let node = Node { name, server, keys, program: program_hash, interruption, notify };
             // Once the models are checked, the server reports whatever goes wrong.
             flatsat_simnet::join(plan, &node).or_else(|error| match checked.load(Ordering::Relaxed) {
                 true => process::exit(1),

@@ -30,15 +30,7 @@ pub fn run(Options { bench, name, server, keys, serial }: Options) -> Result<(),
     let mut plan = Plan::parse(Source::read(&bench)?, Vec::new(), &flatsat_models::registry())?;
     plan.site.serial_port = serial;
     let (keys, program, interruption) = (read_keys(keys.as_deref())?, program_hash, catch_interruption()?);
-    let node = Node {
-        name,
-        server,
-        keys,
-        program,
-        interruption,
-        notify: terminal::network_notices(),
-        is_child: false,
-    };
+    let node = Node { name, server, keys, program, interruption, notify: terminal::network_notices() };
     flatsat_simnet::join(plan, &node)?;
     terminal::say(format_args!("{}  the run is over", node.name));
     Ok(())

@@ -49,7 +49,8 @@ impl Leon3 {
             } else {
                 self.execute(limit.min(alarm), cx)?;
             }
-            let last = self.cpu.state.cycles.min(limit - 1);
+            // The last cycle that has been run, which must not depend on where the slice ends.
+            let last = self.cpu.state.cycles.saturating_sub(1).clamp(cycle, limit - 1);
             if std::mem::take(&mut self.amba.shared.watchdog_expired) {
                 self.meet_bench(last, cx);
                 self.expire(cx)?;
@@ -64,18 +65,17 @@ impl Leon3 {
         let mut master = Master { amba: &mut self.amba, cx, fault: None };
         let stop = self.cpu.run(until, &mut master);
         master.fault.map_or(Ok(()), Err)?;
-        let last = self.cpu.state.cycles.min(until - 1);
         match stop {
             Stop::Deadline => {}
             Stop::Device => self.amba.deliver_stores(&mut self.cpu.memory, cx)?,
             Stop::Watched { cycle } => self.notice_changes(cycle, cx),
             Stop::Asleep => self.activity = Activity::Asleep,
             Stop::Halted { trap } => {
-                self.meet_bench(last, cx);
+                self.meet_bench(self.cpu.state.cycles, cx);
                 self.halt(trap, cx)?;
             }
-            Stop::NeedsMmu => {
-                self.meet_bench(last, cx);
+            Stop::NeedsMmu { cycle } => {
+                self.meet_bench(cycle, cx);
                 let place = self.program.describe(self.cpu.state.pc);
                 return Err(Fault::new(format_args!(
                     "the program turns on the MMU before {place}, and this LEON3 has none"

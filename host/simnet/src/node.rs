@@ -18,8 +18,6 @@ pub struct Node {
     pub program: fn() -> Result<String, Error>,
     pub interruption: Interruption,
     pub notify: Notify,
-    /// Whether the server started this process, which then ends with it.
-    pub is_child: bool,
 }
 
 /// Checks the models that `plan` places on the node, waits for the server, and serves one run.
@@ -36,7 +34,7 @@ pub fn join(mut plan: Plan, node: &Node) -> Result<(), Error> {
     let checked = plan.build_models(plan.models_at(name))?;
     node.step(Step::Interrogation, format!("looking for the server at {}", node.server));
     let address = dial::search(&addresses, &node.interruption)?;
-    let caller = dial::Caller { name, keys: &node.keys, site: &plan.site, is_child: node.is_child };
+    let caller = dial::Caller { name, keys: &node.keys, site: &plan.site };
     let (network, welcome) = dial::dial(address, &caller, None, &node.interruption)?;
     let outcome = node.introduce(&plan, checked, welcome, &network).and_then(|(setup, units)| {
         node.step(Step::UpAndDown, "running".into());

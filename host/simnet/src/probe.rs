@@ -71,7 +71,7 @@ pub fn measure(address: &str, keys: &Keys, interruption: &Interruption) -> Resul
     let patience = Some(flatsat_bench::Network::default().call_timeout);
     let (network, _) = dial::dial(
         found,
-        &dial::Caller { name: NAME, keys, site: &Default::default(), is_child: false },
+        &dial::Caller { name: NAME, keys, site: &Default::default() },
         patience,
         interruption,
     )?;

@@ -45,8 +45,8 @@ pub enum Stop {
     Asleep,
     /// Error mode: this trap came while traps were off. The PC is that of its instruction.
     Halted { trap: u8 },
-    /// The program has tried to turn on the MMU, and there is none.
-    NeedsMmu,
+    /// The instruction that began at this cycle has tried to turn on the MMU, and there is none.
+    NeedsMmu { cycle: u64 },
 }
 
 /// How instructions are run. It changes nothing but speed.

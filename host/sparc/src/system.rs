@@ -175,7 +175,9 @@ impl Interpreter<'_, Board<'_>> {
         let (is_cache_control, value) = (asi == 2 && address == 0, self.register(rd).0);
         match op {
             Op::St if is_cache_control => self.state.cache_control = value & CACHE_CONTROL,
-            Op::St if asi == 0x19 && address == 0 && value & 1 != 0 => self.reach.report(Stop::NeedsMmu),
+            Op::St if asi == 0x19 && address == 0 && value & 1 != 0 => {
+                self.reach.report(Stop::NeedsMmu { cycle: self.state.cycles })
+            }
             Op::St | Op::Stb | Op::Sth | Op::Std => {}
             _ => {
                 self.set_register(rd | u8::from(op == Op::Ldd), Word(0));

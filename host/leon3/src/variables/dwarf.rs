@@ -36,6 +36,13 @@ struct Part {
 }
 
 impl<'a> Types<'a> {
+    pub fn are_compressed(program: &Program) -> bool {
+        let elf = program.elf();
+        let stored =
+            elf.section_by_name(".debug_info").and_then(|section| section.compressed_file_range().ok());
+        stored.is_some_and(|stored| stored.format != object::CompressionFormat::None)
+    }
+
     pub fn read(program: &'a Program) -> gimli::Result<Self> {
         let elf = program.elf();
         let dwarf = gimli::Dwarf::load(|id| {

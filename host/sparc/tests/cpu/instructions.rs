@@ -143,7 +143,7 @@ fn power_down_lasts_until_an_interrupt_is_offered() {
 fn turning_on_the_mmu_is_reported() {
     let mut cpu = processor(Engine::Translator, &[instruction(MEMORY, 0x14, 1, 0, 0x19 << 5)], |_| [STOP; 4]);
     cpu.state.set_register(1, 1);
-    assert_eq!(cpu.run(100, &mut NoDevices), Stop::NeedsMmu);
+    assert_eq!(cpu.run(100, &mut NoDevices), Stop::NeedsMmu { cycle: 0 });
 }
 
 #[test]
