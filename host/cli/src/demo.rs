@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use flatsat_bench::Source;
+use flatsat_plugin::{TEMPLATES, Template};
 
 use crate::run::{self, Options, folder};
 use crate::{Failure, terminal};
@@ -46,7 +47,12 @@ fn write(file: &Path, content: &[u8]) -> Result<(), Failure> {
 fn find(name: &str) -> Result<&'static str, Failure> {
     let names = DEMOS.map(|demo| demo.0).join(", ");
     let found = DEMOS.iter().find(|demo| demo.0 == name).map(|demo| demo.1);
-    found.ok_or_else(|| Failure::input(anyhow!("there is no bundled bench {name:?}; there are {names}")))
+    let models = TEMPLATES.map(|template| template.name).join(", ");
+    found.ok_or_else(|| {
+        Failure::input(anyhow!(
+            "there is no bundled bench {name:?}; there are {names}, and for `flatsat new` also {models}"
+        ))
+    })
 }
 
 pub fn list() -> Result<(), Failure> {
@@ -65,7 +71,20 @@ pub fn run(name: &str, mut options: Options) -> Result<(), Failure> {
     run::run(source, name, options)
 }
 
+fn copy_template(Template { build, files, .. }: &Template, dir: &Path) -> Result<(), Failure> {
+    folder::check_unused(dir)?;
+    files.iter().try_for_each(|(file, text)| write(&dir.join(file), text.as_bytes()))?;
+    terminal::print(format_args!(
+        "Wrote a model and its bench. Build, run and test them with:\n  \
+         cd {}\n  {build}\n  flatsat run bench.toml\n  flatsat test",
+        dir.display()
+    ))
+}
+
 pub fn copy(name: &str, dir: &Path) -> Result<(), Failure> {
+    if let Some(template) = TEMPLATES.iter().find(|template| template.name == name) {
+        return copy_template(template, dir);
+    }
     let (text, file) = (find(name)?, dir.join("bench.toml"));
     folder::check_unused(dir)?;
     write(&file, text.as_bytes())?;
