@@ -7,10 +7,12 @@ mod exec;
 mod failure;
 mod join;
 mod link;
+mod models;
 mod node;
 mod process;
 mod run;
 mod terminal;
+mod test;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -44,7 +46,8 @@ enum Command {
     #[command(after_help = "Example:\n  flatsat new mybench --from camera")]
     New {
         dir: PathBuf,
-        /// The bundled bench, as `flatsat demo --list` names it
+        /// The bundled bench, as `flatsat demo --list` names it, or a model to build on: model-c, model-cpp,
+        /// model-fortran or model-rust
         #[arg(long, value_name = "NAME", default_value = demo::DEFAULT)]
         from: String,
     },
@@ -57,6 +60,12 @@ enum Command {
         #[command(flatten)]
         options: run::Options,
     },
+    /// Run test scripts, each on a fresh bench
+    #[command(after_help = "Examples:\n  flatsat test\n  flatsat test tests --bench bench.toml --junit report.xml")]
+    Test(test::Options),
+    /// List the built-in kinds of model, or a bench's fields and routines
+    #[command(after_help = "Examples:\n  flatsat models\n  flatsat models bench.toml --json")]
+    Models(models::Options),
     /// Run the models that a bench places on one node, for its server
     #[command(
         after_help = "Example:\n  flatsat join bench.toml --as IO1 --server desk:15530 --keys node.keys"
@@ -79,13 +88,19 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = Command::parse();
+    if matches!(command, Command::Demo { .. } | Command::Run { .. } | Command::Join(_) | Command::Child) {
+        process::start_hashing();
+    }
+    let outcome = match command {
         Command::Demo { list: true, .. } => demo::list(),
         Command::Demo { name, options, .. } => demo::run(&name, options),
         Command::New { dir, from } => demo::copy(&from, &dir),
         Command::Run { bench, options } => Source::read(&bench)
             .map_err(Failure::input)
             .and_then(|source| run::run(source, &run::name_of(&bench), options)),
+        Command::Test(options) => test::run(options),
+        Command::Models(options) => models::run(options),
         Command::Join(options) => join::run(options),
         Command::Exec(options) => return exec::run(options).map_or_else(Failure::report, ExitCode::from),
         Command::Link(command) => link::run(command),

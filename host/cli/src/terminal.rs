@@ -12,12 +12,17 @@ use crate::Failure;
 /// Hidden except during a run.
 static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
 
-/// Writes a line to standard error. Names and causes come from files and from other machines, so
-/// control characters are shown rather than obeyed.
-pub fn say(line: impl Display) {
+/// Names and causes come from files and from other machines, so control characters are shown
+/// rather than obeyed.
+pub fn harmless(text: impl Display) -> String {
     let shown =
         |c: char| if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) };
-    let line: String = line.to_string().chars().chain(['\n']).map(shown).collect();
+    text.to_string().chars().map(shown).collect()
+}
+
+/// Writes a line to standard error.
+pub fn say(line: impl Display) {
+    let line = harmless(line) + "\n";
     // A closed standard error must not cost the result.
     let _ = BAR.suspend(|| io::stderr().write_all(line.as_bytes()));
 }
