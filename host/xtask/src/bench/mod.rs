@@ -9,8 +9,12 @@ mod leon3;
 mod link;
 mod memory;
 mod pacing;
+mod plugins;
+mod python;
 mod recording;
 mod scheduler;
+mod script;
+mod store;
 mod table;
 mod usage;
 
@@ -22,15 +26,19 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 8] = [
+pub const GROUPS: [(&str, Group); 12] = [
     ("scheduler", scheduler::measure),
+    ("plugins", plugins::measure),
     ("link", link::measure),
     ("cores", cores::measure),
     ("pacing", pacing::measure),
     ("busload", busload::measure),
     ("recording", recording::measure),
     ("leon3", leon3::measure),
+    ("script", script::measure),
+    ("store", store::measure),
     ("memory", memory::measure),
+    ("python", python::measure),
 ];
 
 pub fn run(workspace: &Workspace, chosen: &[String], runs: u8) -> Result<()> {
