@@ -12,6 +12,7 @@ use crate::workspace::Workspace;
 pub enum Purpose {
     Python,
     FlightSoftware,
+    Models,
     Measuring,
     Peers,
 }
@@ -21,6 +22,9 @@ const DEBIAN_PACKAGES: &[(Purpose, &str, &str)] = &[
     (Purpose::Python, "python3-venv", "python3 -c 'import ensurepip, venv'"),
     (Purpose::FlightSoftware, "gcc-sparc64-linux-gnu", "command -v sparc64-linux-gnu-gcc"),
     (Purpose::FlightSoftware, "make", "command -v make"),
+    (Purpose::Models, "g++", "command -v g++"),
+    (Purpose::Models, "gfortran", "command -v gfortran"),
+    (Purpose::Models, "make", "command -v make"),
     (Purpose::Measuring, "time", "test -x /usr/bin/time"),
     (Purpose::Measuring, "util-linux", "command -v taskset && command -v setpriv"),
     (Purpose::Peers, "g++", "command -v g++"),

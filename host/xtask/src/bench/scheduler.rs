@@ -26,20 +26,32 @@ struct SystemC {
     calls_per_s: f64,
 }
 
+/// One way of writing the counter.
+pub struct Counter {
+    pub plural: &'static str,
+    /// Its lines of the bench file, without the period and phase.
+    pub keys: &'static str,
+    pub target: Target,
+}
+
 pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
+    let keys = "kind = 'signal.counter'";
+    in_all_shapes(lab, &Counter { plural: "counters", keys, target: Target::AtLeast(3.0) })
+}
+
+pub fn in_all_shapes(lab: &Lab, counter: &Counter) -> Result<Vec<Row>> {
     [(100, SAME, 200), (100, STAGGERED, 200), (100, MIXED, 200), (10_000, MIXED, 20)]
         .iter()
-        .map(|(counters, shape, seconds)| compare(lab, *counters, shape, *seconds))
+        .map(|(counters, shape, seconds)| compare(lab, counter, *counters, shape, *seconds))
         .collect()
 }
 
-fn compare(lab: &Lab, counters: u64, shape: &Shape, seconds: u64) -> Result<Row> {
+fn compare(lab: &Lab, counter: &Counter, counters: u64, shape: &Shape, seconds: u64) -> Result<Row> {
+    let &Counter { plural, keys, target } = counter;
     let (mut bench, mut due) = (String::new(), 0);
     for number in 0..counters {
         let (period, phase) = (shape.timing)(number);
-        bench += &format!(
-            "[models.m{number}]\nkind = 'signal.counter'\nperiod = '{period}us'\nphase = '{phase}us'\n"
-        );
+        bench += &format!("[models.m{number}]\n{keys}\nperiod = '{period}us'\nphase = '{phase}us'\n");
         due += (seconds * 1_000_000 - phase).div_ceil(period);
     }
     lab.workspace.shell.write_file("counters.toml", bench)?;
@@ -58,6 +70,6 @@ fn compare(lab: &Lab, counters: u64, shape: &Shape, seconds: u64) -> Result<Row>
         }
         Ok([events as f64 / run.wall_s, peer.map_or(SKIPPED, |peer| peer.calls_per_s)])
     })?;
-    let work = format!("{counters} counters {}", shape.description);
-    Ok(Row::new(work, ours, "calls/s", Target::AtLeast(3.0)).beside("SystemC", theirs))
+    let work = format!("{counters} {plural} {}", shape.description);
+    Ok(Row::new(work, ours, "calls/s", target).beside("SystemC", theirs))
 }
