@@ -143,16 +143,24 @@ impl Fields {
 
     #[inline(always)]
     pub fn copy_in(&mut self, cx: &mut Context) -> Result<(), Fault> {
-        self.integers.iter_mut().for_each(|number| number.copy_in(cx));
-        self.floats.iter_mut().for_each(|number| number.copy_in(cx));
+        for number in &mut self.integers {
+            number.copy_in(cx);
+        }
+        for number in &mut self.floats {
+            number.copy_in(cx);
+        }
         if self.others.is_empty() { Ok(()) } else { self.copy_others_in(cx) }
     }
 
     /// Writes the fields whose members have changed since `copy_in`.
     #[inline(always)]
     pub fn copy_out(&self, cx: &mut Context, only_own: bool) {
-        self.integers.iter().for_each(|number| number.copy_out(cx));
-        self.floats.iter().for_each(|number| number.copy_out(cx));
+        for number in &self.integers {
+            number.copy_out(cx);
+        }
+        for number in &self.floats {
+            number.copy_out(cx);
+        }
         if !self.others.is_empty() {
             self.copy_others_out(cx, only_own);
         }

@@ -123,9 +123,13 @@ impl Instance {
     }
 
     /// How the library's code fared.
-    #[inline(always)]
     pub fn outcome(&mut self) -> Result<(), Fault> {
-        if self.trouble.is_none() && self.guard.crash.is_none() { Ok(()) } else { Err(self.fault()) }
+        if self.is_troubled() { Err(self.fault()) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    fn is_troubled(&self) -> bool {
+        self.trouble.is_some() || self.guard.crash.is_some()
     }
 
     #[cold]
@@ -144,7 +148,9 @@ impl Instance {
         (self.context, self.argument) = (std::ptr::from_mut(cx).cast(), std::ptr::from_ref(argument).cast());
         self.enter(callback.handler, self.state.address());
         self.context = null_mut();
-        self.outcome()?;
+        if self.is_troubled() {
+            return Err(self.fault());
+        }
         self.fields.copy_out(cx, false);
         Ok(())
     }
