@@ -14,10 +14,11 @@ use crate::values::{to_bench, to_script};
 pub const CALL: &str = "call_entry";
 
 /// What `store()` gives.
-#[derive(Clone)]
-struct State {
-    snapshot: Rc<Snapshot>,
-    _counted: Rc<Rc<()>>,
+type State = Rc<Stored>;
+
+struct Stored {
+    snapshot: Snapshot,
+    _counted: Rc<()>,
 }
 
 type Write = fn(&mut Session, FieldRef, ValueRef) -> Result<(), Rejection>;
@@ -92,7 +93,7 @@ pub fn register(engine: &mut Engine, stage: &Rc<Stage>) {
             return Err(format!("a script can keep at most {MAX_STATES} states at once").into());
         }
         let snapshot = s.command(&at, STATE_OPERATIONS, |session| Ok(session.snapshot()))?;
-        Ok(State { snapshot: snapshot.into(), _counted: kept.clone().into() })
+        Ok(Rc::new(Stored { snapshot, _counted: kept.clone() }))
     });
     let s = stage.clone();
     engine.register_fn("restore", move |at: Call, state: State| {
