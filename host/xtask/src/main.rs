@@ -5,6 +5,7 @@ mod carried;
 mod debian;
 mod firmware;
 mod obsw;
+mod python;
 mod setup;
 mod test;
 mod tools;
@@ -36,6 +37,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Build the Python package's wheel in target/wheel
+    Wheel,
     /// Install programs that the tests run, or else unpack them for target/tools/bin
     Tools {
         #[arg(value_name = "PROGRAM", required = true, value_parser = tools::TOOLS.map(|(name, _)| name))]
@@ -61,6 +64,10 @@ fn main() -> anyhow::Result<()> {
         Task::Firmware { check: false } => Firmware::prepare(&workspace)?.refresh(),
         Task::Obsw { check: true } => obsw::check(&workspace),
         Task::Obsw { check: false } => obsw::refresh(&workspace),
+        Task::Wheel => {
+            println!("{}", python::wheel(&workspace, &setup::python(&workspace)?)?.display());
+            Ok(())
+        }
         Task::Tools { programs } => {
             tools::provide(&workspace, &programs.iter().map(String::as_str).collect::<Vec<_>>())
         }

@@ -3,7 +3,7 @@
 from typing import Self
 
 from . import control_pb2 as pb
-from ._errors import CutShort, TimedOut
+from ._errors import CutShort, Refused, TimedOut
 from ._link import FilePath, Link
 from ._records import Model, Status, model_of, status_of
 from ._streams import SampleStream, TrafficStream
@@ -84,7 +84,11 @@ class Bench:
 
     def run_to(self, time: Duration) -> Status:
         """Runs the events due before `time`, and holds with the clock there."""
-        return _reached(self._link.call("RunUntil", pb.Goal(time=nanoseconds(time))), pb.OUTCOME_REACHED)
+        goal = pb.Goal(time=nanoseconds(time))
+        status = _reached(self._link.call("RunUntil", goal), pb.OUTCOME_REACHED)
+        if status.state == "held" and status.time > goal.time:
+            raise Refused(f"{in_seconds(goal.time)} is past: the bench is at {in_seconds(status.time)}")
+        return status
 
     def run_until(self, condition: str, *, within: Duration | None = None) -> Status:
         """Runs until a condition such as `battery.volts > 26.5` is true, then holds."""

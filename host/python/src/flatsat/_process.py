@@ -84,7 +84,7 @@ class _Process:
         """SIGTERM ends a run with complete files. A model that never returns leaves only SIGKILL."""
         try:
             self.child.terminate()
-            self.has_exited(_SECONDS_TO_END)
+            self.has_exited(_SECONDS_TO_ANSWER)
         finally:
             self.child.kill()
             self.child.wait()
@@ -103,9 +103,10 @@ class StartedBench(Bench):
         link.explain = self._explain
 
     def _explain(self, error: Error) -> Error:
-        if isinstance(error, Disconnected) and self._process.has_exited(within=2):
+        if isinstance(error, Disconnected) and self._process.has_exited(_SECONDS_TO_ANSWER):
             self._has_raised_failure = True
-            return Disconnected(self._process.last_words())
+            kind = RunFailed if self._process.child.returncode == 1 else Disconnected
+            return kind(self._process.last_words())
         self._has_raised_failure |= isinstance(error, RunFailed)
         return error
 
@@ -128,7 +129,7 @@ def start(bench: FilePath, **options: Unpack[Options]) -> Iterator[StartedBench]
             with suppress(Error):
                 link.explain = lambda error: error
                 link.call("End", pb.Empty(), _SECONDS_TO_ANSWER)
-                process.has_exited(_SECONDS_TO_END)
+            process.has_exited(_SECONDS_TO_END)
             process.stop()
             started.summary = process.summary()
         if process.child.returncode != 0 and not started._has_raised_failure:

@@ -1,0 +1,48 @@
+//! The Python package: its wheel, its checks and its tests.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use xshell::cmd;
+
+use crate::workspace::Workspace;
+
+const PACKAGE: &str = "./host/python";
+/// The virtual environment already holds all that building and running the package needs.
+const PIP_OPTIONS: [&str; 3] = ["--quiet", "--disable-pip-version-check", "--no-index"];
+
+pub fn wheel(Workspace { shell, root, target }: &Workspace, python: &Path) -> Result<PathBuf> {
+    let (package, folder) = (root.join(PACKAGE), target.join("wheel"));
+    shell.remove_path(&folder)?;
+    cmd!(shell, "{python} -m pip wheel {PIP_OPTIONS...} --no-deps --no-build-isolation")
+        .args(["--check-build-dependencies", "--wheel-dir"])
+        .args([&folder, &package])
+        .run()?;
+    shell.read_dir(&folder)?.pop().context("pip built no wheel")
+}
+
+pub fn install(workspace: &Workspace, python: &Path) -> Result<()> {
+    let wheel = wheel(workspace, python)?;
+    cmd!(workspace.shell, "{python} -m pip install {PIP_OPTIONS...} --no-deps --force-reinstall {wheel}")
+        .run()?;
+    Ok(cmd!(workspace.shell, "{python} -m pip check").run()?)
+}
+
+/// Lints all Python code, installs the package, and checks its types.
+pub fn check(workspace: &Workspace, python: &Path) -> Result<()> {
+    let Workspace { shell, target, .. } = workspace;
+    cmd!(shell, "{python} -m ruff check --no-cache").run()?;
+    cmd!(shell, "{python} -m ruff format --check --no-cache").run()?;
+    // This also generates the module that mypy needs.
+    install(workspace, python)?;
+    cmd!(shell, "{python} -m mypy --strict --config-file {PACKAGE}/pyproject.toml {PACKAGE}/src")
+        .env("MYPY_CACHE_DIR", target.join("mypy"))
+        .run()?;
+    Ok(())
+}
+
+/// Tests the installed package against the debug binary, which `cargo test` has built.
+pub fn test(Workspace { shell, target, .. }: &Workspace, python: &Path) -> Result<()> {
+    let binary = target.join("debug/flatsat");
+    Ok(cmd!(shell, "{python} -m pytest --quiet {PACKAGE}").env("FLATSAT_BINARY", binary).run()?)
+}
