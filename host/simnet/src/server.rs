@@ -100,6 +100,7 @@ impl Server {
                 return Err(Error::Failed(cause));
             }
         }
+        parts.files.extend(self.members.iter().flat_map(|member| member.files.clone()));
         let mut bench = plan.assemble(parts)?;
         bench.kernel.set_links(Box::new(self.network.clone()));
         let models = bench.kernel.shop().len();

@@ -1,6 +1,6 @@
 //! Random programs give the same state, at the same cycles, however they are run and sliced.
 
-use flatsat_sparc::{Cpu, Devices, Engine, Stop, WINDOWS};
+use flatsat_sparc::{Cpu, Devices, Engine, State, Stop, WINDOWS};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
@@ -181,6 +181,33 @@ fn the_translator_and_the_interpreter_agree() {
         !cfg!(target_arch = "x86_64") || translated > all / 3,
         "only {translated} of {all} cycles were translated"
     );
+}
+
+#[test]
+fn a_program_that_moves_to_a_new_processor_at_every_stop_notices_nothing() {
+    for seed in 0..150 {
+        let random = &mut Random::seed_from_u64(!seed);
+        let new = || {
+            let mut cpu = random_processor(seed, Engine::Interpreter);
+            cpu.memory.keep_as_origin();
+            cpu
+        };
+        let (mut unbroken, mut moved, mut until) = (new(), new(), 0);
+        for _ in 0..12 {
+            until += random.random_range(1..400);
+            let level = random.random_range(0..16);
+            let [expected, outcome] = [&mut unbroken, &mut moved].map(|cpu| {
+                let mut devices = Witness::default();
+                cpu.state.offer_interrupt(level);
+                (run_to(cpu, &mut devices, until), visible(cpu), devices.log)
+            });
+            assert_eq!(outcome, expected, "seed {seed}");
+            let (state, (numbers, pages)) = (moved.state.to_stored(), moved.memory.changes());
+            moved = new();
+            moved.state = State::from_stored(&state).unwrap();
+            moved.memory.set_changes(&numbers, &pages).unwrap();
+        }
+    }
 }
 
 #[test]
