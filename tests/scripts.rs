@@ -212,3 +212,12 @@ fn another_parser_reads_the_junit_report() {
         json!([["3", "1", "1"], cases])
     );
 }
+
+#[test]
+fn an_emitted_event_reaches_its_subscribers() {
+    let timeline =
+        "[[timeline]]\nat = '1h'\nemit = 'go'\n[[timeline]]\non = 'go'\nwrite = 'amp.input'\nvalue = 4";
+    let desk = Desk::with_bench(&format!("{BENCH}{timeline}"));
+    desk.write("a.rhai", r#"expect("amp.output == 0"); emit("go"); expect_eq(get("amp.output"), 8);"#);
+    desk.run("test --local").succeeds();
+}
