@@ -61,7 +61,9 @@ enum Command {
         options: run::Options,
     },
     /// Run test scripts, each on a fresh bench
-    #[command(after_help = "Examples:\n  flatsat test\n  flatsat test tests --bench bench.toml --junit report.xml")]
+    #[command(
+        after_help = "Examples:\n  flatsat test\n  flatsat test tests --bench bench.toml --junit report.xml"
+    )]
     Test(test::Options),
     /// List the built-in kinds of model, or a bench's fields and routines
     #[command(after_help = "Examples:\n  flatsat models\n  flatsat models bench.toml --json")]

@@ -1,6 +1,7 @@
 //! `cargo xtask test`: every check, stopping at the first that fails.
 
 use anyhow::Result;
+use xshell::cmd;
 
 use crate::firmware::Firmware;
 use crate::workspace::Workspace;
@@ -17,9 +18,22 @@ pub fn run(workspace: &Workspace, verify_packages: bool) -> Result<()> {
     python::check(workspace, &python)?;
     workspace.cargo("test --workspace --locked").env("FLATSAT_TEST_PYTHON", &python).run()?;
     python::test(workspace, &python)?;
+    check_rust_sdk(workspace)?;
     workspace
         .cargo("package --workspace --exclude xtask --locked --allow-dirty")
         .args((!verify_packages).then_some("--no-verify"))
         .run()?;
     Ok(())
+}
+
+/// The SDK is no member of the workspace, so it is checked as users get it, with its template.
+fn check_rust_sdk(workspace: &Workspace) -> Result<()> {
+    let Workspace { shell, root, target } = workspace;
+    let folder = tempfile::tempdir()?;
+    let _inside = shell.push_dir(folder.path());
+    cmd!(shell, "{target}/debug/flatsat new . --from model-rust").run()?;
+    shell.copy_file(root.join("rustfmt.toml"), "rustfmt.toml")?;
+    workspace.cargo("fmt --all --check").run()?;
+    let clippy = workspace.cargo("clippy --workspace --all-targets -- -D warnings");
+    Ok(clippy.env("CARGO_TARGET_DIR", "target").run()?)
 }

@@ -256,7 +256,9 @@ impl Journal {
                 let label = if is_trouble { format!("{name}: ") } else { String::new() };
                 terminal::say(format_args!("{:>12.6} s  {source}: {label}{message}", time.as_secs_f64()));
             } else if *shown == SHOWN_LINES + 1 {
-                terminal::say(format_args!("further lines like these go only to {LOG}"));
+                let fate =
+                    if self.file.is_some() { "go only to" } else { "are left out; with --out they go to" };
+                terminal::say(format_args!("further lines like these {fate} {LOG}"));
             }
         }
         self.store(time, source, name, message)
