@@ -231,3 +231,25 @@ fn a_server_cannot_choose_a_nodes_library() {
     desk.run(&format!("join bench.toml --as IO1 --server {address}")).fails(2, message);
     server.finish().fails(2, message);
 }
+
+#[test]
+fn an_exit_on_a_models_own_thread_is_no_success() {
+    let desk = faulty();
+    desk.write("threaded.toml", "[models.m]\nkind = 'plugin'\nlibrary = 'threaded.so'\n");
+    let source = r#"
+        #include <pthread.h>
+        #include <stdlib.h>
+        #include "flatsat.h"
+        static void *leave(void *nothing) { exit(0); }
+        static void step(fs_model *m, void *state) {
+            pthread_t thread;
+            pthread_create(&thread, 0, leave, 0);
+            pthread_join(thread, 0);
+        }
+        FLATSAT_MODEL(m) { fs_cyclic(m, "step", FS_MS, 0, step); }
+    "#;
+    desk.write("threaded.c", source);
+    shell(&desk, "cc -shared -fPIC -pthread -o threaded.so threaded.c");
+    desk.run("run threaded.toml --for 1s --no-record")
+        .fails(1, "a thread of a loaded model has ended the process");
+}

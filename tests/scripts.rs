@@ -115,7 +115,10 @@ fn checks_can_fail() {
         &[
             ("wait(\"2ms\");\nexpect(get(\"tick.count\") > 2);", "failed", 2, "false, with tick.count = 2"),
             ("expect(\"amp.gain < 1\")", "failed", 1, "amp.gain < 1 is false, with amp.gain = 2.0"),
-            ("expect_eq(\"1\", 1)", "failed", 1, "expected 1, got \"1\""),
+            ("expect_eq(\"1\", 1)", "error", 1, "== cannot compare text with a number"),
+            ("expect(false != 0)", "error", 1, "!= cannot compare a boolean with a number"),
+            ("set(\"amp.input\", 1e-17); expect_eq([get(\"amp.input\")], [0])", "failed", 1, "expected [0]"),
+            ("set(\"amp.input\", 1e-17); expect(get(\"amp.input\") <= 0.0)", "failed", 1, "false"),
             ("expect_eq([1, 2], [1, 3])", "failed", 1, "expected [1, 3], got [1, 2]"),
             ("expect_near(1.5, 1, 0.25)", "failed", 1, "expected 1.0 within 0.25, got 1.5"),
             ("expect_near(0.0 / 0.0, 1, 9)", "failed", 1, "got NaN"),

@@ -200,10 +200,11 @@ fn bench_near(script: &Path) -> Result<PathBuf, Failure> {
     })
 }
 
-/// Replaces an earlier report, but not the first of `--junit *.rhai`.
+/// Replaces an earlier report, but nothing else, such as the first of `--junit *.rhai`.
 fn create_report(path: &Path) -> anyhow::Result<File> {
-    let is_input = has_extension(path, "rhai") || has_extension(path, "toml");
-    anyhow::ensure!(!is_input, "--junit would overwrite {}; name a file like report.xml", path.display());
+    let is_other =
+        path.is_file() && !fs::read(path).is_ok_and(|old| old.is_empty() || old.starts_with(b"<?xml"));
+    anyhow::ensure!(!is_other, "--junit would overwrite {}; name a file like report.xml", path.display());
     let created = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
     created.with_context(|| format!("cannot write {}", path.display()))
 }

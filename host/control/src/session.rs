@@ -131,6 +131,10 @@ impl<'k> Session<'k> {
         self.runner.kernel.announce(source, text)
     }
 
+    pub fn duration(&self) -> Option<Time> {
+        self.end
+    }
+
     /// Why the run cannot go on, if it cannot.
     pub fn ending(&self) -> Option<Ending> {
         self.runner.ending()

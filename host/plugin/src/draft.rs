@@ -28,8 +28,8 @@ pub enum Handle {
 /// The model's handlers and handles.
 #[derive(Default)]
 pub struct Entries {
-    /// By the index of their entry points.
-    pub callbacks: Vec<Option<Callback>>,
+    /// By the index of their entry points. In place, since a small model's time goes to cache misses.
+    pub callbacks: smallvec::SmallVec<[Option<Callback>; 2]>,
     /// Numbered from 1, so that a member that was never set is no handle.
     pub handles: Vec<Handle>,
     /// The result of each routine.

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 
 use flatsat_kernel::{Context, Entry, Fault, Field, FieldType, Input, Publisher, Value};
+use smallvec::SmallVec;
 
 use crate::abi;
 use crate::place::{MAX_BYTES, Place};
@@ -104,8 +105,8 @@ struct Other {
 
 #[derive(Default)]
 pub struct Fields {
-    integers: Vec<Number<i64>>,
-    floats: Vec<Number<f64>>,
+    integers: SmallVec<[Number<i64>; 1]>,
+    floats: SmallVec<[Number<f64>; 1]>,
     others: Vec<Other>,
 }
 

@@ -9,6 +9,7 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::abi;
 
@@ -24,6 +25,8 @@ const SIGNALS: [(c_int, &str); 5] = [
 
 /// What handled each of [`SIGNALS`] before.
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
+
+static LIVE_MODELS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     /// The guard of the model whose own code this thread is running.
@@ -42,9 +45,12 @@ pub struct Guard {
 impl Guard {
     pub fn new(model: &str) -> Self {
         PREVIOUS.get_or_init(|| {
+            #[cfg(target_env = "gnu")]
+            forbid_quiet_exit();
             catch_next_exit();
             SIGNALS.map(|(signal, _)| catch(signal))
         });
+        LIVE_MODELS.fetch_add(1, Ordering::Relaxed);
         Self { resume: [0; 4], crash: None, model: model.into() }
     }
 
@@ -81,6 +87,7 @@ impl Guard {
 
 impl Drop for Guard {
     fn drop(&mut self) {
+        LIVE_MODELS.fetch_sub(1, Ordering::Relaxed);
         if self.crash.is_some() {
             // SAFETY: no preconditions. The run has wound down, so the alarm is not needed.
             unsafe { libc::alarm(0) };
@@ -109,6 +116,24 @@ impl Drop for ExitWatch {
     fn drop(&mut self) {
         on_exit();
     }
+}
+
+/// `exit(0)` on a model's own thread cannot be undone, but it must not pass for success.
+#[cfg(target_env = "gnu")]
+fn forbid_quiet_exit() {
+    unsafe extern "C" {
+        #[link_name = "on_exit"]
+        fn at_exit_with_status(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn check(status: c_int, _: *mut c_void) {
+        if status == 0 && LIVE_MODELS.load(Ordering::Relaxed) > 0 {
+            eprintln!("error: a thread of a loaded model has ended the process");
+            // SAFETY: no preconditions.
+            unsafe { libc::_exit(1) }
+        }
+    }
+    // SAFETY: the function lasts as long as the process.
+    unsafe { at_exit_with_status(check, null_mut()) };
 }
 
 fn catch_next_exit() {

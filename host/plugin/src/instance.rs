@@ -217,8 +217,8 @@ impl Instance {
     }
 }
 
-/// The library's hash, power, the random stream, and the block of state.
-type Stored = (String, bool, Random, Value);
+/// The library's hash, power, the random stream, the block of state, and the latest result and message.
+type Stored = (String, bool, Random, Value, (Value, bool, Option<u16>));
 
 impl Model for Instance {
     fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
@@ -243,15 +243,17 @@ impl Model for Instance {
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
         let state = Value::Bytes(self.state.bytes().into());
-        pack::<Stored>(&(self.library_hash.clone(), self.is_powered, self.random.clone(), state))
+        let latest = (self.result.clone(), self.succeeded, self.status);
+        pack::<Stored>(&(self.library_hash.clone(), self.is_powered, self.random.clone(), state, latest))
     }
 
     fn restore(&mut self, stored: &[u8]) -> Result<(), Fault> {
         match unpack::<Stored>(stored)? {
-            (hash, is_powered, random, Value::Bytes(state))
+            (hash, is_powered, random, Value::Bytes(state), latest)
                 if hash == self.library_hash && state.len() == self.state.bytes().len() =>
             {
                 (self.is_powered, self.random) = (is_powered, random);
+                (self.result, self.succeeded, self.status) = latest;
                 self.state.bytes().copy_from_slice(&state);
                 Ok(())
             }

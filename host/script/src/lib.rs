@@ -5,6 +5,7 @@
 
 mod actions;
 mod checks;
+mod comparisons;
 mod junit;
 mod limits;
 mod script;

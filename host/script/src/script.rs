@@ -70,6 +70,7 @@ impl fmt::Display for Problem {
 /// Rhai without `eval`. It is built without modules, so it has no `import`.
 fn language() -> Engine {
     let mut engine = Engine::new();
+    crate::comparisons::register(&mut engine);
     limits::apply(&mut engine);
     engine.disable_symbol("eval").set_strict_variables(true).set_fail_on_invalid_map_property(true);
     engine
@@ -123,7 +124,7 @@ impl Script {
     /// Runs to the script's end or its first failure. The caller finishes the session.
     pub fn run(&self, session: &mut Session, surroundings: Surroundings) -> Outcome {
         let stage = Rc::new(Stage::new(surroundings));
-        let _watched_while_held = watch_the_clock(&stage, session);
+        let _watched_while_held = watch_the_clock(&self.name, &stage, session);
         let engine = engine_for(&stage);
         let result = lending(session, || engine.run_ast(&self.ast));
 
@@ -166,15 +167,22 @@ fn engine_for(stage: &Rc<Stage>) -> Engine {
     engine
 }
 
+const GRACE: std::time::Duration = std::time::Duration::from_secs(5);
+
 /// Marks the script as overdue after its time-out, unless the result is dropped first.
-fn watch_the_clock(stage: &Stage, session: &Session) -> mpsc::Sender<()> {
-    let (held, dropped) = mpsc::channel();
+fn watch_the_clock(name: &str, stage: &Stage, session: &Session) -> mpsc::Sender<()> {
+    let (name, (held, dropped)) = (name.to_owned(), mpsc::channel());
     let (timeout, is_overdue, waker) =
         (stage.surroundings.timeout, stage.is_overdue.clone(), session.waker());
     std::thread::spawn(move || {
         if dropped.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
             is_overdue.store(true, Ordering::Relaxed);
             waker.wake();
+            // Only ending the process gets the better of a handler that never returns.
+            if dropped.recv_timeout(GRACE) == Err(RecvTimeoutError::Timeout) {
+                eprintln!("error: {name} has run for over {timeout:?}, and a model does not return");
+                std::process::exit(1);
+            }
         }
     });
     held

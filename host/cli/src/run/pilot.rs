@@ -66,6 +66,16 @@ impl Steering {
             let ending = Ending::Stopped("a refusal at the start".into());
             return (session.finish(ending), Err(Failure::input(rejection)));
         }
+        if let Some(end) = session.duration().filter(|&end| self.restore.is_some() && end < session.now()) {
+            let refusal = anyhow::anyhow!(
+                "the state is of {}, after the run's end at {end}; give a longer --for",
+                session.now()
+            );
+            return (
+                session.finish(Ending::Stopped("a refusal at the start".into())),
+                Err(Failure::input(refusal)),
+            );
+        }
         let ending = match pilot {
             Some(pilot) => pilot(&mut session),
             None => session.run_to_end(),

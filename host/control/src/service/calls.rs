@@ -116,7 +116,11 @@ fn fields(desk: &Desk, Paths { paths }: Paths) -> Result<Vec<FieldRef>, Status> 
 }
 
 fn state_file(desk: &Desk, name: &str) -> Result<PathBuf, Status> {
-    if !short(name)?.split('.').all(is_name) || RESERVED.iter().any(|taken| taken.eq_ignore_ascii_case(name))
+    // A restore starts numbered recordings.
+    let is_recording = [".c10", ".csv"].iter().any(|ending| name.to_lowercase().ends_with(ending));
+    if !short(name)?.split('.').all(is_name)
+        || is_recording
+        || RESERVED.iter().any(|taken| taken.eq_ignore_ascii_case(name))
     {
         return Err(Status::invalid_argument(format!(
             "{name:?} cannot name a state: give a file's name without a folder, such as noon.state"
