@@ -20,6 +20,6 @@ pub use overrides::Override;
 pub use parameters::Parameter;
 pub use plan::{ModelPlan, Network, Plan};
 pub use registry::{Attachment, BuildModel, Built, Kind, Registry, Services};
-pub use settings::{Period, Settings, Span, deserialize, value_from_toml};
+pub use settings::{MODEL_KEYS, Period, Settings, Span, deserialize, value_from_toml};
 pub use site::{Contact, Site};
 pub use source::{Source, sha256};

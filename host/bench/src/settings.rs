@@ -12,6 +12,8 @@ use crate::overrides::lies_in;
 use crate::source::read_at_most;
 use crate::{Contact, Plan, SettingError, sha256};
 
+/// The keys that every model has, and that the bench reads for it.
+pub const MODEL_KEYS: [&str; 3] = ["kind", "at", "real"];
 const MAX_DATA_BYTES: u64 = 256 << 20;
 
 /// One table of a bench file, without the `kind`, `at` and `real` of a model.
@@ -40,10 +42,7 @@ impl Settings<'_> {
             inquiry.get_or_init(crate::parameters::parameters_of::<T>);
             return Err(SettingError::new("", "only the parameters were asked for"));
         }
-        deserialize(
-            self.table.clone(),
-            if self.key.starts_with("models.") { &["kind", "at", "real"] } else { &[] },
-        )
+        deserialize(self.table.clone(), if self.key.starts_with("models.") { &MODEL_KEYS } else { &[] })
     }
 
     /// The port that `join --serial` names.

@@ -91,7 +91,10 @@ enum Command {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    if matches!(command, Command::Demo { .. } | Command::Run { .. } | Command::Join(_) | Command::Child) {
+    if matches!(
+        command,
+        Command::Demo { list: false, .. } | Command::Run { .. } | Command::Join(_) | Command::Child
+    ) {
         process::start_hashing();
     }
     let outcome = match command {

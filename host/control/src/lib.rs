@@ -12,4 +12,4 @@ mod session;
 pub use log::{COMMANDS, RESTORED};
 pub use replay::Replay;
 pub use service::{Closing, Service};
-pub use session::{Callable, Session};
+pub use session::{Callable, Session, reaches_hardware};

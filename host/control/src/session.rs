@@ -149,11 +149,7 @@ impl<'k> Session<'k> {
     /// Refuses if the bench reaches real hardware, and so cannot do `what`.
     pub fn check_simulated(&self, what: &str) -> Result<(), Rejection> {
         let kernel = self.kernel();
-        match kernel
-            .shop()
-            .iter()
-            .find(|model| kernel.read(&model.path("real")) == Some(ValueRef::Bool(true)))
-        {
+        match kernel.shop().iter().find(|model| reaches_hardware(kernel, &model.name)) {
             Some(model) => Err(Rejection::Refused(format!(
                 "the run cannot {what}: model {} reaches real hardware, whose time goes on regardless",
                 model.name
@@ -254,4 +250,9 @@ impl<'k> Session<'k> {
         };
         Ok(keep().map_err(|error| self.abort(format!("cannot keep {}: {error}", copy.display())))?)
     }
+}
+
+/// A model says so through its field `real`.
+pub fn reaches_hardware(kernel: &Kernel, model: &str) -> bool {
+    kernel.read(&format!("{model}.real")) == Some(ValueRef::Bool(true))
 }

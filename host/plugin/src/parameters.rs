@@ -55,7 +55,7 @@ impl Parameters {
 
     /// Refuses a key that nothing read.
     pub fn check_known(&self) -> Result<(), SettingError> {
-        let known = self.asked.iter().map(String::as_str).chain(["kind", "at", "real"]);
+        let known = self.asked.iter().map(String::as_str).chain(flatsat_bench::MODEL_KEYS);
         match self.table.keys().find(|key| !self.asked.contains(key)) {
             Some(key) => Err(SettingError::unknown(key, "key", key, known)),
             None => Ok(()),

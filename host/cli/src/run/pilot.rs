@@ -59,22 +59,9 @@ impl Steering {
 
     /// Also says whether the states could be restored and stored.
     pub fn drive(&self, mut session: Session, pilot: Option<Pilot>) -> (Report, Result<(), Failure>) {
-        let held = if self.hold { session.check_simulated("be held") } else { Ok(()) };
-        if let Err(rejection) =
-            held.and_then(|()| self.restore.as_ref().map_or(Ok(()), |file| session.restore(file)))
-        {
+        if let Err(refusal) = self.prepare(&mut session) {
             let ending = Ending::Stopped("a refusal at the start".into());
-            return (session.finish(ending), Err(Failure::input(rejection)));
-        }
-        if let Some(end) = session.duration().filter(|&end| self.restore.is_some() && end < session.now()) {
-            let refusal = anyhow::anyhow!(
-                "the state is of {}, after the run's end at {end}; give a longer --for",
-                session.now()
-            );
-            return (
-                session.finish(Ending::Stopped("a refusal at the start".into())),
-                Err(Failure::input(refusal)),
-            );
+            return (session.finish(ending), Err(Failure::input(refusal)));
         }
         let ending = match pilot {
             Some(pilot) => pilot(&mut session),
@@ -82,5 +69,20 @@ impl Steering {
         };
         let stored = self.store.as_ref().map_or(Ok(()), |file| session.store(file));
         (session.finish(ending), stored.map_err(Failure::run))
+    }
+
+    fn prepare(&self, session: &mut Session) -> anyhow::Result<()> {
+        if self.hold {
+            session.check_simulated("be held")?;
+        }
+        let Some(file) = &self.restore else { return Ok(()) };
+        session.restore(file)?;
+        let now = session.now();
+        match session.duration().filter(|&end| end < now) {
+            Some(end) => {
+                Err(anyhow!("the state is of {now}, after the run's end at {end}; give a longer --for"))
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -70,9 +70,8 @@ impl Summary<'_> {
     /// the units that the bench marks as real. Otherwise those were stood in for.
     fn real_units(&self) -> Vec<&str> {
         let models = &self.plan.models;
-        let reaches_hardware = |model: &ModelPlan| {
-            self.bench.kernel.read(&format!("{}.real", model.name)) == Some(ValueRef::Bool(true))
-        };
+        let reaches_hardware =
+            |model: &ModelPlan| flatsat_control::reaches_hardware(&self.bench.kernel, &model.name);
         let has_board = models.iter().any(|model| model.kind == "board" && reaches_hardware(model));
         models
             .iter()
