@@ -16,6 +16,7 @@ pub(crate) struct Assembly<'a> {
     pub engines: Engines,
     pub stations: Stations,
     pub seating: Seating<'a>,
+    pub timeout: Time,
 }
 
 /// The model's side has made the same checks, and has named the key.
@@ -49,7 +50,7 @@ impl<'a> Assembly<'a> {
             direct: None,
         };
         let engines = Engines::new(Controller::new(ControllerConfig::default()), Monitor::new(timeout));
-        let mut assembly = Self { engines, stations, seating };
+        let mut assembly = Self { engines, stations, seating, timeout };
         for (attachment, spec) in terminals {
             assembly.add_terminal(attachment, &spec, publisher)?;
         }
@@ -118,7 +119,8 @@ impl<'a> Assembly<'a> {
 
     /// Says whether the rule is on a board's wire too, where its strikes are not counted.
     pub fn add_fault(&mut self, rule: FaultRule, may_be_real: bool) -> Result<bool, SettingError> {
-        let on_wire = self.seating.place_fault(&rule, may_be_real)?;
+        let on_wire = self.seating.reach().map_or(Ok(false), |reach| reach.place_fault(&rule, may_be_real));
+        let on_wire = on_wire.map_err(|cause| SettingError::new("", cause))?;
         if let Some(wire) = self.stations.wire.as_mut().filter(|_| on_wire) {
             wire.add_fault(rule);
         }

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use crate::check_range;
 use crate::terminal::SLOWEST_RESPONSE;
 
+/// Each rule is looked at for every message.
+pub(crate) const MAX_FAULTS: usize = 1024;
 /// The last word of the longest message: two commands, two statuses and 32 data words.
 const LAST_WORD: u8 = 35;
 

@@ -11,6 +11,8 @@ mod board;
 mod controller;
 mod direct;
 mod faults;
+mod injected;
+pub mod injection;
 mod memory;
 mod model;
 mod orders;

@@ -7,19 +7,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::SubaddressSpec;
 use crate::orders::{Order, not_understood};
-use crate::terminal::{BUILT_IN_TEST, CONDITIONS, DISCARD, POWER, VECTOR, WRITE};
+use crate::terminal::{BUILT_IN_TEST, CONDITIONS, DISCARD, POWER, SILENCE, VECTOR, WRITE};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Memory {
     pub buffers: Buffers<Growing>,
     supply: Supply,
+    /// The bus stores this apart.
+    #[serde(skip)]
+    pub is_silent: bool,
     /// What the buffers were declared from.
     subaddresses: Vec<SubaddressSpec>,
 }
 
 impl Memory {
     pub fn new(buffers: Buffers<Growing>, subaddresses: Vec<SubaddressSpec>) -> Self {
-        Self { buffers, supply: Supply::On, subaddresses }
+        Self { buffers, supply: Supply::On, is_silent: false, subaddresses }
     }
 
     /// Carries out one order of a [`TerminalPort`](crate::TerminalPort).
@@ -27,6 +30,7 @@ impl Memory {
         match code {
             POWER => self.switch(target != 0)?,
             _ if self.supply == Supply::Off => {}
+            SILENCE => self.is_silent = target != 0,
             WRITE => self.buffers.write(target.try_into()?, words)?,
             DISCARD => self.buffers.discard(target.try_into()?)?,
             CONDITIONS => self.buffers.conditions = target,
@@ -40,7 +44,7 @@ impl Memory {
     #[cold]
     fn switch(&mut self, is_on: bool) -> Result<(), Fault> {
         if !is_on {
-            self.supply = Supply::Off;
+            (self.supply, self.is_silent) = (Supply::Off, false);
         } else if self.supply == Supply::Off {
             let mut buffers = Buffers::default();
             buffers.illegal_mode_codes = self.buffers.illegal_mode_codes;
@@ -56,6 +60,9 @@ impl Memory {
 impl Subsystem for Memory {
     #[inline]
     fn supply(&mut self) -> Supply {
+        if self.is_silent {
+            return Supply::Off;
+        }
         let supply = self.supply;
         if supply == Supply::Returned {
             self.supply = Supply::On;

@@ -3,16 +3,18 @@
 use flatsat_bench::{Attachment, Built, SettingError, Settings, Span};
 use flatsat_core::mil1553::{BusCounts, ControllerCounts};
 use flatsat_kernel::{
-    Context, Entry, Fault, Field, Level, Model, Publisher, Time, Timer, Type, ValueRef, pack, unpack,
+    Context, Entry, Fault, Field, FieldType, Level, Model, Publisher, Random, Time, Timer, Type, ValueRef,
+    pack, unpack,
 };
 use serde::Deserialize;
 
 use crate::assembly::Assembly;
-use crate::faults::{FaultSettings, Kind};
+use crate::board::Reach;
+use crate::faults::{FaultSettings, Kind, MAX_FAULTS};
+use crate::injected::Injected;
+use crate::injection::{self, INJECT, WITHDRAW};
 use crate::stations::{Engines, Relay, Stations};
 
-/// Each rule is looked at for every message.
-const MAX_FAULTS: usize = 1024;
 /// How often all terminals' outboxes are taken, needed or not.
 const SWEEP_PERIOD: Time = Time::from_secs(1);
 
@@ -42,6 +44,16 @@ pub(crate) struct BusModel {
     cut_written: Entry,
     /// Whether each fault is on a board's wire too.
     faults_on_wire: Vec<bool>,
+    real_faults: Vec<Kind>,
+    reach: Option<Reach>,
+    injected: Injected,
+    /// The stream as it was at the start.
+    random: Random,
+    has_been_injected: bool,
+    /// The ids of the injected faults that have gone to a board's wire.
+    injected_on_wire: Vec<String>,
+    inject: Entry,
+    withdraw: Entry,
     has_overrun: bool,
     counters: [Field<i64>; COUNTERS.len()],
     published: [u64; COUNTERS.len()],
@@ -60,7 +72,7 @@ impl BusModel {
             let added = fault.into_rule().and_then(|rule| assembly.add_fault(rule, may_be_real));
             faults_on_wire.push(added.map_err(|error| error.within(&format!("faults.{index}")))?);
         }
-        let Assembly { engines, stations, seating } = assembly;
+        let Assembly { engines, stations, seating, timeout } = assembly;
         seating.check_run(settings)?;
         let cut_written = publisher.interrupt("cut_written", Type::Nothing);
         let cut = [("a_cut", a_cut), ("b_cut", b_cut)].map(|(name, initial)| {
@@ -77,7 +89,15 @@ impl BusModel {
             woken: false,
             cut,
             cut_written,
+            injected: Injected::new(publisher.random(), faults_on_wire.len(), timeout),
             faults_on_wire,
+            real_faults,
+            reach: seating.reach(),
+            random: publisher.random(),
+            has_been_injected: false,
+            injected_on_wire: Vec::new(),
+            inject: publisher.routine(INJECT, Type::Text, Type::Text),
+            withdraw: publisher.routine(WITHDRAW, Type::Text, Type::Nothing),
             has_overrun: false,
             counters: COUNTERS.map(|name| publisher.field(name, "", 0)),
             published: Default::default(),
@@ -89,6 +109,7 @@ impl BusModel {
         let now = cx.now();
         self.armed_for = Time::MAX;
         self.stations.update_controller(&mut self.engines, cx)?;
+        self.injected.prepare(&mut self.engines, now);
         let mut relay = Relay { stations: &mut self.stations, cx, outcome: Ok(()) };
         self.engines.step(now, &mut relay);
         relay.outcome?;
@@ -121,7 +142,7 @@ impl BusModel {
 
     #[inline]
     fn publish_counts(&mut self, cx: &mut Context) {
-        let BusCounts { mut messages, mut errors, faults } = *self.engines.counts();
+        let BusCounts { mut messages, mut errors, faults } = self.injected.counts(&self.engines);
         let ControllerCounts { retries, failures, switch_overs, mut overruns } =
             *self.engines.controller.counts();
         if overruns > 0 && !std::mem::replace(&mut self.has_overrun, true) {
@@ -151,6 +172,38 @@ impl BusModel {
                 *published = count;
                 cx.set(field, count as i64);
             }
+        }
+    }
+
+    #[cold]
+    fn inject(&mut self, order: &str, now: Time) -> Result<(), String> {
+        let (kind, mut injection) = injection::parse(order).map_err(|error| format!("{error:?}"))?;
+        let (rule, may_be_real) = (&mut injection.rule, self.real_faults.contains(&kind));
+        let on_wire = self.reach.as_ref().map_or(Ok(false), |reach| reach.place_fault(rule, may_be_real))?;
+        if let Some(wire) = self.stations.wire.as_mut().filter(|_| on_wire) {
+            if injection.probability.is_some() || (rule.times, rule.until) == (u64::MAX, Time::MAX) {
+                return Err(format!(
+                    "the board {} can neither withdraw a fault nor draw lots; give `times` or `until`, and no `probability`",
+                    wire.name
+                ));
+            }
+            // The wire is behind the bench.
+            rule.from = rule.from.max(now);
+            wire.add_fault(*rule);
+            self.injected_on_wire.push(injection.id.clone());
+        }
+        self.has_been_injected = true;
+        self.injected.add(injection)
+    }
+
+    #[cold]
+    fn withdraw(&mut self, id: &str, cx: &mut Context) {
+        self.injected.withdraw(id);
+        if self.injected_on_wire.iter().any(|other| other == id) {
+            cx.log(
+                Level::Warning,
+                format_args!("the fault {id} stays on the board's wire until it is spent"),
+            );
         }
     }
 
@@ -187,11 +240,16 @@ impl Model for BusModel {
         Ok(())
     }
 
-    fn handle(&mut self, entry: Entry, _: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
         if entry == self.timer.entry() {
             self.step(cx)?;
         } else if entry == self.cut_written {
             self.read_cuts(cx);
+        } else if entry == self.inject {
+            let refusal = self.inject(str::of(argument), cx.now()).err();
+            cx.reply(ValueRef::Text(&refusal.unwrap_or_default()));
+        } else if entry == self.withdraw {
+            self.withdraw(str::of(argument), cx);
         } else if let Some(wire) = self.stations.wire.as_mut().filter(|wire| entry == wire.ending) {
             return wire.drain(&mut self.stations.members, cx);
         } else {
@@ -213,13 +271,8 @@ impl Model for BusModel {
         self.stations.update_controller(&mut self.engines, cx)?;
         self.stations.update_terminals(&mut self.engines, cx)?;
         self.publish_counts(cx);
-        for (index, _) in self
-            .engines
-            .faults()
-            .iter()
-            .enumerate()
-            .filter(|&(index, rule)| rule.struck() == 0 && !self.faults_on_wire[index])
-        {
+        let rules = self.engines.faults().iter().zip(&self.faults_on_wire).enumerate();
+        for (index, _) in rules.filter(|&(_, (rule, &on_wire))| rule.struck() == 0 && !on_wire) {
             cx.log(Level::Warning, format_args!("faults.{index} struck no message"));
         }
         Ok(())
@@ -231,21 +284,41 @@ impl Model for BusModel {
         }
         let has_warned = self.stations.direct.as_ref().is_some_and(|direct| direct.has_warned);
         let pace = (self.armed_for, self.next_sweep, self.woken);
-        pack(&(
+        let mut state = pack(&(
             &self.engines,
             pace,
             self.published,
             self.stations.members.underruns,
             self.has_overrun,
             has_warned,
-        ))
+        ))?;
+        let terminals = &mut self.engines.terminals;
+        let silent: Vec<u8> = (0..31)
+            .filter(|&address| terminals.subsystem(address).is_some_and(|memory| memory.is_silent))
+            .collect();
+        // This part is optional, so that states without it stay valid.
+        if self.has_been_injected || !silent.is_empty() {
+            state.extend(pack(&(&self.injected, silent))?);
+        }
+        Ok(state)
     }
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
+        let (stored, injected) = postcard::take_from_bytes(state)
+            .map_err(|error| Fault::new(format_args!("its stored state cannot be read: {error}")))?;
+        self.has_been_injected = !injected.is_empty();
+        let silent: Vec<u8>;
+        (self.injected, silent) = match injected {
+            [] => (self.injected.afresh(self.random.clone()), Vec::new()),
+            _ => unpack(injected)?,
+        };
         let (pace, has_warned);
         (self.engines, pace, self.published, self.stations.members.underruns, self.has_overrun, has_warned) =
-            unpack(state)?;
+            stored;
         (self.armed_for, self.next_sweep, self.woken) = pace;
+        for address in (0..31).filter(|address| silent.contains(address)) {
+            self.engines.terminals.subsystem(address).into_iter().for_each(|memory| memory.is_silent = true);
+        }
         if let Some(direct) = &mut self.stations.direct {
             direct.has_warned = has_warned;
         }

@@ -24,6 +24,7 @@ pub(crate) const CONDITIONS: u16 = 2;
 pub(crate) const VECTOR: u16 = 3;
 pub(crate) const BUILT_IN_TEST: u16 = 4;
 pub(crate) const POWER: u16 = 5;
+pub(crate) const SILENCE: u16 = 6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SubaddressSpec {
@@ -172,6 +173,12 @@ impl TerminalPort {
     /// cannot be switched off: that aborts the run.
     pub fn set_powered(&self, cx: &mut Context, is_on: bool) {
         self.order(cx, POWER, is_on.into(), &[]);
+    }
+
+    /// A silent terminal hears no command, but keeps its buffers and takes orders. It speaks again when its
+    /// power has been off. A terminal on a board cannot be silenced: that aborts the run.
+    pub fn set_silent(&self, cx: &mut Context, is_silent: bool) {
+        self.order(cx, SILENCE, is_silent.into(), &[]);
     }
 
     fn order(&self, cx: &mut Context, code: u16, target: u16, words: &[u16]) {

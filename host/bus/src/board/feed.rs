@@ -7,7 +7,7 @@ use flatsat_kernel::{Context, Fault};
 
 use crate::orders::{Order, not_understood};
 use crate::port::Link;
-use crate::terminal::{BUILT_IN_TEST, CONDITIONS, DISCARD, POWER, VECTOR, WRITE};
+use crate::terminal::{BUILT_IN_TEST, CONDITIONS, DISCARD, POWER, SILENCE, VECTOR, WRITE};
 use crate::{SubaddressSpec, TerminalSpec};
 
 pub(super) struct Feed {
@@ -50,7 +50,8 @@ impl Feed {
                 POWER if target == 0 => {
                     return Err(Fault::new("a terminal on a board cannot be powered off or reset"));
                 }
-                POWER => {}
+                SILENCE if target != 0 => return Err(Fault::new("a terminal on a board cannot be silenced")),
+                POWER | SILENCE => {}
                 _ => return Err(not_understood()),
             }
             Ok(())

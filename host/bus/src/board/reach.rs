@@ -1,7 +1,7 @@
 //! Which messages a real-time board's wire can carry.
 
 use flatsat_board::interface::BoardSpec;
-use flatsat_core::mil1553::Message;
+use flatsat_core::mil1553::{FaultRule, Message};
 
 pub(crate) struct Reach {
     pub(super) name: String,
@@ -18,6 +18,23 @@ impl Reach {
     pub fn carries(&self, message: &Message) -> bool {
         let second = message.transmit_command.unwrap_or(message.command);
         (1 << message.command.address() | 1 << second.address()) & self.elsewhere != 0
+    }
+
+    /// Says whether a fault must go to the wire too. `is_allowed` if the bench lets its kind reach hardware.
+    pub fn place_fault(&self, rule: &FaultRule, is_allowed: bool) -> Result<bool, String> {
+        let aimed_at = rule.selector.address.map_or(u32::MAX, |address| 1 << address);
+        if aimed_at & self.elsewhere == 0 {
+            return Ok(false);
+        }
+        let Self { name, spec, .. } = self;
+        let cause = if !spec.offer.port.faults {
+            "cannot inject faults; give the fault a `terminal` that is not on that wire"
+        } else if spec.offer.port.real && !is_allowed {
+            "is real; to allow that, list this kind in the bus's `real_faults`"
+        } else {
+            return Ok(true);
+        };
+        Err(format!("this would strike the wire of the board {name}, whose port {cause}"))
     }
 
     /// Refuses a message that belongs on the wire, but that the board cannot send.

@@ -2,7 +2,7 @@
 
 use flatsat_bench::{Attachment, SettingError, Settings};
 use flatsat_board::interface::BoardSpec;
-use flatsat_core::mil1553::{BROADCAST, Buffering, FaultRule};
+use flatsat_core::mil1553::{BROADCAST, Buffering};
 
 use super::Reach;
 use crate::{ControllerSpec, TerminalSpec};
@@ -156,27 +156,6 @@ impl<'a> Seating<'a> {
             return Ok(());
         };
         Err(SettingError::in_model(board.name, "mode", cause))
-    }
-
-    /// Says whether a fault must go to the wire too. `is_allowed` if the bench lets its kind reach hardware.
-    pub fn place_fault(&self, rule: &FaultRule, is_allowed: bool) -> Result<bool, SettingError> {
-        let aimed_at = rule.selector.address.map_or(u32::MAX, |address| 1 << address);
-        let Some(Board { name, spec, .. }) =
-            self.real_time.as_ref().filter(|_| aimed_at & self.elsewhere() != 0)
-        else {
-            return Ok(false);
-        };
-        let cause = if !spec.offer.port.faults {
-            "cannot inject faults; give the fault a `terminal` that is not on that wire"
-        } else if spec.offer.port.real && !is_allowed {
-            "is real; to allow that, list this kind in the bus's `real_faults`"
-        } else {
-            return Ok(true);
-        };
-        Err(SettingError::new(
-            "",
-            format!("this would strike the wire of the board {name}, whose port {cause}"),
-        ))
     }
 
     fn wire_for(&self, model: &str) -> Result<&Board<'a>, SettingError> {
