@@ -1,0 +1,189 @@
+//! The monitors of a running bench.
+
+use flatsat_bench::{Plan, SettingError};
+use flatsat_expr::Condition;
+use flatsat_kernel::{Attention, Fault, FieldRef, Kernel, Level, Overseer, Oversight, Time};
+
+use crate::monitor::{Conditions, Monitor};
+use crate::property::in_property;
+use crate::{Property, Verdict};
+
+/// The version of the stored state, which holds the monitors as they are laid out.
+const FORMAT: u8 = 1;
+
+/// Gives the kernel a [`Judge`], if the bench has properties.
+pub fn attach(plan: &Plan, kernel: &mut Kernel) -> Result<(), SettingError> {
+    let mut judge = Judge { properties: Property::read_all(&plan.properties)?, ..Judge::default() };
+    for index in 0..judge.properties.len() {
+        judge.bind(index, plan.duration, kernel).map_err(in_property(index))?;
+    }
+    if !judge.properties.is_empty() {
+        kernel.add_overseer(Box::new(judge));
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Judge {
+    properties: Vec<Property>,
+    conditions: Vec<Conditions<FieldRef>>,
+    paths: Vec<Vec<String>>,
+    watched: Vec<FieldRef>,
+    /// The monitors as a run starts with them.
+    fresh: Vec<Monitor>,
+    monitors: Vec<Monitor>,
+    verdicts: Vec<Verdict>,
+    stops: bool,
+    due: Time,
+    since: Time,
+}
+
+impl Judge {
+    /// Whether to end the run as soon as no verdict can change any more.
+    pub fn stop_when_decided(&mut self, stops: bool) {
+        self.stops = stops;
+    }
+
+    pub fn properties(&self) -> &[Property] {
+        &self.properties
+    }
+
+    /// The paths of the fields that a property reads.
+    pub fn fields(&self, property: usize) -> &[String] {
+        &self.paths[property]
+    }
+
+    /// One for each property once the run has finished; none before, or if it was aborted.
+    pub fn verdicts(&self) -> &[Verdict] {
+        &self.verdicts
+    }
+
+    /// For a run that was cut off: the verdicts that going on could not have changed.
+    pub fn decided(&self) -> impl Iterator<Item = Option<Verdict>> {
+        self.monitors.iter().map(Monitor::decided)
+    }
+
+    /// Where judging began: later than zero after restoring a state that was not judged alike.
+    pub fn since(&self) -> Time {
+        self.since
+    }
+
+    fn bind(&mut self, index: usize, duration: Option<Time>, kernel: &Kernel) -> Result<(), SettingError> {
+        let property = &self.properties[index];
+        if let Some(duration) = duration
+            && let Some((key, bound)) = property.bound_beyond(duration)
+        {
+            return Err(SettingError::new(
+                key,
+                format!("{bound} is longer than the whole run of {duration}"),
+            ));
+        }
+        let mut paths: Vec<String> = Vec::new();
+        let mut find = |path: &str| {
+            let field = kernel.field(path)?;
+            if paths.iter().all(|known| known != path) {
+                paths.push(path.into());
+                self.watched.push(field);
+            }
+            Ok((field, kernel.type_of(field)))
+        };
+        self.conditions.push(Conditions::new(property, |text| Condition::parse(text, &mut find))?);
+        self.paths.push(paths);
+        self.fresh.push(Monitor::new(property));
+        self.monitors.push(Monitor::new(property));
+        Ok(())
+    }
+
+    fn begin(&mut self, now: Time) {
+        self.monitors.copy_from_slice(&self.fresh);
+        self.verdicts.clear();
+        (self.since, self.due) = (now, Time::MAX);
+    }
+
+    /// Shows the present values to the monitors, and says whether all are decided.
+    #[inline]
+    fn look(&mut self, cx: &mut Oversight) -> bool {
+        let (now, mut all_decided) = (cx.now(), true);
+        for (monitor, conditions) in self.monitors.iter_mut().zip(&self.conditions) {
+            if monitor.decided().is_none() {
+                let Ok(truths) = conditions.evaluate(cx);
+                monitor.see(now, truths);
+                all_decided &= monitor.decided().is_some();
+            }
+        }
+        all_decided
+    }
+
+    /// All that a verdict depends on: neither a property's name nor its required probability.
+    fn meanings(&self) -> Vec<String> {
+        self.properties.iter().map(Property::to_string).collect()
+    }
+}
+
+impl Overseer for Judge {
+    fn name(&self) -> &'static str {
+        "properties"
+    }
+
+    fn start(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
+        self.watched.iter().for_each(|&field| cx.attend(field, Attention::Review));
+        self.begin(cx.now());
+        Ok(())
+    }
+
+    fn due(&self) -> Time {
+        self.due
+    }
+
+    /// The review of this instant does the work.
+    fn wake(&mut self, _: &mut Oversight) -> Result<(), Fault> {
+        self.due = Time::MAX;
+        Ok(())
+    }
+
+    fn review(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
+        let all_decided = self.look(cx);
+        // A bound that passes unseen is found at the next look, so only a judge that stops runs needs waking.
+        if self.stops {
+            self.due = self.monitors.iter().map(Monitor::due).min().unwrap_or(Time::MAX);
+            if all_decided {
+                cx.stop("all are decided");
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
+        self.look(cx);
+        self.verdicts.clear();
+        self.verdicts.extend(self.monitors.iter().map(|monitor| monitor.verdict()));
+        Ok(())
+    }
+
+    fn store(&self) -> Result<Vec<u8>, Fault> {
+        postcard::to_extend(&(self.meanings(), self.since, &self.monitors), vec![FORMAT]).map_err(Fault::new)
+    }
+
+    fn restore(&mut self, state: &[u8], cx: &mut Oversight) -> Result<(), Fault> {
+        let stored: Option<(Vec<String>, Time, Vec<Monitor>)> = match state {
+            [FORMAT, rest @ ..] => Some(postcard::from_bytes(rest).map_err(Fault::new)?),
+            _ => None,
+        };
+        self.begin(cx.now());
+        match stored {
+            Some((meanings, since, monitors))
+                if meanings == self.meanings() && monitors.len() == meanings.len() =>
+            {
+                (self.since, self.monitors) = (since, monitors);
+            }
+            _ => cx.log(
+                Level::Warning,
+                format_args!(
+                    "the state was not stored with these properties, so they are judged from {}",
+                    self.since
+                ),
+            ),
+        }
+        Ok(())
+    }
+}
