@@ -1,8 +1,9 @@
 //! Builds a plan's models and connects them into a kernel.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
+use std::path::PathBuf;
 
 use flatsat_kernel::{
     Access, Connection, Culprit, Description, Kernel, Publisher, Refusal, Type, Unit, Wiring,
@@ -21,6 +22,8 @@ pub struct Bench {
     pub services: HashMap<&'static str, Range<usize>>,
     /// The hash of each file that a model has read, here or on a node, by its key.
     pub files: BTreeMap<String, String>,
+    /// The files that models have read here, by the paths that the bench gives them.
+    pub paths: BTreeSet<PathBuf>,
 }
 
 /// Models that are built, and the hashes of the files that they read.
@@ -28,6 +31,7 @@ pub struct Bench {
 pub struct Parts {
     pub units: Vec<Unit>,
     pub files: BTreeMap<String, String>,
+    pub paths: BTreeSet<PathBuf>,
 }
 
 impl Plan {
@@ -42,19 +46,14 @@ impl Plan {
         models: impl IntoIterator<Item = &'a ModelPlan>,
     ) -> Result<Parts, BenchError> {
         let mut parts = Parts::default();
-        for ModelPlan { name, kind, table, .. } in models {
-            let (key, kinds) = (format!("models.{name}"), &self.registry.kinds);
+        for ModelPlan { name, kind, key, copy, table, .. } in models {
+            let kinds = &self.registry.kinds;
             let unknown = || SettingError::unknown("kind", "kind", kind, kinds.keys().copied());
             let build = |settings: &Settings, publisher: &mut Publisher| {
                 kinds.get(kind.as_str()).ok_or_else(unknown)?(settings, publisher)
             };
-            let unit = self.build_unit(
-                &key,
-                table,
-                Publisher::new(name, kind, &self.setup),
-                &mut parts.files,
-                build,
-            );
+            let publisher = Publisher::new(name, kind, &self.setup);
+            let unit = self.build_unit((key, *copy), table, publisher, &mut parts, build);
             parts.units.push(unit.map_err(|error| self.locate(error))?);
         }
         Ok(parts)
@@ -67,19 +66,24 @@ impl Plan {
 
     fn build_unit(
         &self,
-        key: &str,
+        (key, copy): (&str, usize),
         table: &Table,
         mut publisher: Publisher,
-        files: &mut BTreeMap<String, String>,
+        parts: &mut Parts,
         build: impl FnOnce(&Settings, &mut Publisher) -> Built,
     ) -> Result<Unit, SettingError> {
-        let settings = Settings { plan: self, key, table, files: RefCell::default() };
+        let name = publisher.name().to_owned();
+        let settings = Settings { plan: self, key, name: &name, copy, table, files: RefCell::default() };
         let model = build(&settings, &mut publisher).map_err(|error| error.within(key))?;
-        files.extend(settings.files.take());
+        for (key, path, hash) in settings.files.take() {
+            parts.files.insert(key, hash);
+            parts.paths.insert(path);
+        }
         Ok(publisher.finish(model))
     }
 
-    fn connect(&self, Parts { mut units, mut files }: Parts) -> Result<Bench, SettingError> {
+    fn connect(&self, mut parts: Parts) -> Result<Bench, SettingError> {
+        let mut units = std::mem::take(&mut parts.units);
         let ranks: HashMap<_, _> = self.models.iter().map(|model| model.name.as_str()).zip(0..).collect();
         units.sort_by_cached_key(|unit| ranks.get(unit.description.name.as_str()).copied());
         let unplugged = |(model, unit): &(&ModelPlan, &Unit)| model.real && unit.description.ports.is_empty();
@@ -91,7 +95,7 @@ impl Plan {
         let shift = usize::from(!self.timeline.is_empty());
         for (kind, tables) in self.registry.services.iter().zip(&self.services) {
             let first = units.len() + shift;
-            let built = self.build_services(kind, tables, &units, &mut files)?;
+            let built = self.build_services(kind, tables, &units, &mut parts)?;
             units.extend(built);
             services.insert(kind.section, first..units.len() + shift);
         }
@@ -105,8 +109,27 @@ impl Plan {
         if !self.timeline.is_empty() {
             units.insert(0, timeline::build(&self.timeline, &shop, &self.setup)?);
         }
-        let kernel = Kernel::connect(self.setup, units, &wiring).map_err(|refusal| self.blame(refusal))?;
-        Ok(Bench { kernel, columns: wiring.recorded, services, files })
+        let mut kernel =
+            Kernel::connect(self.setup, units, &wiring).map_err(|refusal| self.blame(refusal))?;
+        self.leave_out(&mut kernel, shift)?;
+        self.registry.overseers.iter().try_for_each(|attach| attach(self, &mut kernel))?;
+        Ok(Bench { kernel, columns: wiring.recorded, services, files: parts.files, paths: parts.paths })
+    }
+
+    /// `first` is the place of the plan's first model in the shop.
+    fn leave_out(&self, kernel: &mut Kernel, first: usize) -> Result<(), SettingError> {
+        for (place, model) in (first..).zip(&self.models).filter(|(_, model)| model.absent) {
+            let is_plugged = !kernel.shop()[place].ports.is_empty();
+            let power = kernel.field(&format!("{}.power", model.name)).ok();
+            let switch =
+                power.filter(|&power| is_plugged && !model.real && kernel.type_of(power) == Type::Bool);
+            if is_plugged && switch.is_none() {
+                let cause = "a unit on a bus can be absent only if it is simulated and has a `power` field";
+                return Err(SettingError::in_model(&model.name, "absent", cause));
+            }
+            kernel.leave_out(place, switch);
+        }
+        Ok(())
     }
 
     fn build_services(
@@ -114,7 +137,7 @@ impl Plan {
         &Services { section, singular, build }: &Services,
         tables: &[(String, Table)],
         units: &[Unit],
-        files: &mut BTreeMap<String, String>,
+        parts: &mut Parts,
     ) -> Result<Vec<Unit>, SettingError> {
         let ports = units
             .iter()
@@ -140,7 +163,7 @@ impl Plan {
         }
         let build_one = |((name, table), attached): (&(String, Table), Vec<Attachment>)| {
             let (key, publisher) = (format!("{section}.{name}"), Publisher::new(name, singular, &self.setup));
-            self.build_unit(&key, table, publisher, files, |settings, publisher| {
+            self.build_unit((&key, 0), table, publisher, parts, |settings, publisher| {
                 build(settings, &attached, publisher)
             })
         };

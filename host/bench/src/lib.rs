@@ -5,6 +5,8 @@
 
 mod assemble;
 mod error;
+mod model_plan;
+mod overlay;
 mod overrides;
 mod parameters;
 mod plan;
@@ -16,10 +18,11 @@ mod timeline;
 
 pub use assemble::{Bench, Parts};
 pub use error::{BenchError, SettingError};
+pub use model_plan::ModelPlan;
 pub use overrides::Override;
 pub use parameters::Parameter;
-pub use plan::{ModelPlan, Network, Plan};
-pub use registry::{Attachment, BuildModel, Built, Kind, Registry, Services};
+pub use plan::{Network, Plan};
+pub use registry::{Attach, Attachment, BuildModel, Built, Kind, Registry, Services};
 pub use settings::{MODEL_KEYS, Period, Settings, Span, deserialize, value_from_toml};
 pub use site::{Contact, Site};
 pub use source::{Source, sha256};

@@ -8,13 +8,15 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use toml::{Table, Value};
 
+use crate::overlay::BASE_KEY;
 use crate::overrides::lies_in;
 use crate::settings::deserialize;
-use crate::{BenchError, Override, Period, Registry, SettingError, Site, Source, Span, timeline};
+use crate::{BenchError, ModelPlan, Override, Period, Registry, SettingError, Site, Source, Span, timeline};
 
 /// The version of the bench file format.
 const FORMAT: i64 = 1;
-const SECTIONS: [&str; 6] = ["bench", "models", "connections", "timeline", "record", "network"];
+const SECTIONS: [&str; 9] =
+    ["bench", "models", "connections", "timeline", "record", "network", "stimuli", "properties", "campaign"];
 
 #[derive(Clone)]
 pub struct Plan {
@@ -29,6 +31,10 @@ pub struct Plan {
     pub network: Network,
     pub site: Site,
     pub models: Vec<ModelPlan>,
+    /// These three are as they were written, for their own crates to read.
+    pub stimuli: Vec<(String, Table)>,
+    pub properties: Vec<Table>,
+    pub campaign: Table,
     pub(crate) registry: Registry,
     /// The tables of each of the registry's sections.
     pub(crate) services: Vec<Vec<(String, Table)>>,
@@ -39,17 +45,6 @@ pub struct Plan {
     decisive: Table,
     /// The keys that another machine has set.
     pub(crate) untrusted: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct ModelPlan {
-    pub name: String,
-    pub kind: String,
-    /// The node that it runs on; without one, the server.
-    pub at: Option<String>,
-    /// Whether its unit is real hardware, for which the model only stands in.
-    pub real: bool,
-    pub(crate) table: Table,
 }
 
 /// simNetwork's time-outs, in wall time.
@@ -116,11 +111,14 @@ struct NetworkSection {
 
 impl Plan {
     pub fn parse(source: Source, overrides: Vec<Override>, registry: &Registry) -> Result<Self, BenchError> {
-        let syntax =
-            |e: toml::de::Error| BenchError::new(source.place(e.span().map(|s| s.start)), e.message().trim());
-        let mut root = Value::Table(source.text.parse().map_err(syntax)?);
+        let source = source.with_base()?;
+        let mut root = Value::Table(source.table()?);
         for set in &overrides {
-            set.apply(&mut root).map_err(|cause| BenchError::new(format!("--set {}", set.key), cause))?;
+            let applied = match set.key == BASE_KEY {
+                true => Err("name the bench in the campaign file".into()),
+                false => set.apply(&mut root),
+            };
+            applied.map_err(|cause| BenchError::new(format!("--set {}", set.key), cause))?;
         }
         let Value::Table(root) = root else { unreachable!("an override has a key, so the root stays") };
         let mut plan = Self {
@@ -134,6 +132,9 @@ impl Plan {
             network: Network::default(),
             site: Site::default(),
             models: Vec::new(),
+            stimuli: Vec::new(),
+            properties: Vec::new(),
+            campaign: Table::new(),
             registry: registry.clone(),
             services: Vec::new(),
             connections: Vec::new(),
@@ -151,7 +152,7 @@ impl Plan {
     /// This plan with a server's overrides of the models that it places on `node`. The server can
     /// neither place nor change the kind of a model, nor name a file outside the bench's folder.
     pub fn overridden_by_server(&self, node: &str, overrides: &[Override]) -> Result<Self, BenchError> {
-        let keys: Vec<_> = self.models_at(node).map(|model| format!("models.{}", model.name)).collect();
+        let keys: Vec<_> = self.models_at(node).map(|model| model.key.clone()).collect();
         let concerns_node = |set: &&Override| keys.iter().any(|key| lies_in(&set.key, key));
         let new: Vec<_> =
             overrides.iter().filter(concerns_node).filter(|set| !self.overrides.contains(set)).collect();
@@ -186,9 +187,9 @@ impl Plan {
         if self.models_at(node).all(|model| model.kind != kind) {
             // Beside the node's own models, so that its rank does not depend on when the node joined.
             let place = self.models.iter().position(|model| model.at.as_deref() == Some(node)).unwrap_or(0);
-            let (name, at) = (format!("{node}_{kind}"), Some(node.into()));
-            self.models
-                .insert(place, ModelPlan { name, kind: kind.into(), at, real: false, table: Table::new() });
+            let model =
+                ModelPlan::new(format!("{node}_{kind}"), kind.into(), Some(node.into()), Table::new());
+            self.models.insert(place, model);
         }
     }
 
@@ -215,12 +216,17 @@ impl Plan {
 
     /// Adds the file and line, or the override, to an error whose key starts at the file's root.
     pub fn locate(&self, SettingError { key, cause, .. }: SettingError) -> BenchError {
+        let of_copy = |model: &ModelPlan| {
+            let own = format!("models.{}", model.name);
+            lies_in(&key, &own).then(|| key.replacen(&own, &model.key, 1))
+        };
+        let key = self.models.iter().find_map(of_copy).unwrap_or(key);
         let is_set = self.overrides.iter().any(|set| lies_in(&key, &set.key));
         match self.overrides.iter().find(|set| lies_in(&set.key, &key)) {
             _ if is_set => BenchError::new(format!("--set {key}"), cause),
             // Only the override brought this table into being.
             Some(set) if !self.source.has(&key) => BenchError::new(format!("--set {}", set.key), cause),
-            _ => BenchError::new(format!("{}: {key}", self.source.place(self.source.find(&key).0)), cause),
+            _ => BenchError::new(format!("{}: {key}", self.source.find(&key).0), cause),
         }
     }
 
@@ -242,8 +248,11 @@ impl Plan {
         }
         self.read_bench(section(&mut root, "bench")?).map_err(|error| error.within("bench"))?;
         self.read_network(section(&mut root, "network")?)?;
+        self.properties = section(&mut root, "properties")?;
+        self.campaign = section(&mut root, "campaign")?;
         let decisive = root.iter().filter(|(key, _)| !["models", "record"].contains(&key.as_str()));
         self.decisive = decisive.map(|(key, value)| (key.clone(), value.clone())).collect();
+        self.stimuli = named_tables(&mut root, "stimuli")?;
         self.connections = section(&mut root, "connections")?;
         self.timeline = section(&mut root, "timeline")?;
         self.recorded = section::<RecordSection>(&mut root, "record")?.fields;
@@ -261,7 +270,7 @@ impl Plan {
             if !table.contains_key("kind") && !self.source.has(&key) {
                 return Err(SettingError::unknown(key, "model", &name, complete.iter().map(String::as_str)));
             }
-            self.models.push(read_model(name, table).map_err(|error| error.within(&key))?);
+            ModelPlan::read(name, table, &mut self.models).map_err(|error| error.within(&key))?;
         }
         match self.models.is_empty() {
             true => {
@@ -311,6 +320,7 @@ fn settings_of<'a>(models: impl IntoIterator<Item = &'a ModelPlan>) -> BTreeMap<
     for model in models {
         settings.insert(format!("models.{}.kind", model.name), format!("{:?}", model.kind));
         settings.extend(model.real.then(|| (format!("models.{}.real", model.name), "true".into())));
+        settings.extend(model.absent.then(|| (format!("models.{}.absent", model.name), "true".into())));
         flatten(format!("models.{}", model.name), &Value::Table(model.table.clone()), &mut settings);
     }
     settings
@@ -326,12 +336,15 @@ fn flatten(key: String, value: &Value, into: &mut BTreeMap<String, String>) {
     }
 }
 
-fn section<T: Default + serde::de::DeserializeOwned>(root: &mut Table, key: &str) -> Result<T, SettingError> {
+pub(crate) fn section<T: Default + serde::de::DeserializeOwned>(
+    root: &mut Table,
+    key: &str,
+) -> Result<T, SettingError> {
     root.remove(key)
         .map_or_else(|| Ok(T::default()), |value| deserialize(value, &[]).map_err(|error| error.within(key)))
 }
 
-fn check_name(key: &str, name: &str) -> Result<(), SettingError> {
+pub(crate) fn check_name(key: &str, name: &str) -> Result<(), SettingError> {
     match is_name(name) {
         true => Ok(()),
         false => Err(SettingError::new(
@@ -353,18 +366,6 @@ fn named_tables(root: &mut Table, section: &str) -> Result<Vec<(String, Table)>,
         Some(Value::Table(tables)) => tables.into_iter().map(named).collect(),
         Some(_) => Err(not_a_table(section)),
     }
-}
-
-fn read_model(name: String, mut table: Table) -> Result<ModelPlan, SettingError> {
-    let (kind, at): (Option<String>, Option<String>) =
-        (section(&mut table, "kind")?, section(&mut table, "at")?);
-    at.as_deref().map_or(Ok(()), |node| check_name("at", node))?;
-    let misspelt = table.keys().find(|key| strsim::osa_distance(&key.to_lowercase(), "kind") <= 1);
-    let kind = kind.ok_or_else(|| match misspelt {
-        Some(key) => SettingError::unknown(key, "key", key, ["kind"]),
-        None => SettingError::new("", "the key \"kind\" is missing"),
-    })?;
-    Ok(ModelPlan { name, kind, at, real: section(&mut table, "real")?, table })
 }
 
 /// A date without an offset is UTC.

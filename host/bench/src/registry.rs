@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use flatsat_kernel::{Model, Publisher};
+use flatsat_kernel::{Kernel, Model, Publisher};
 
 use crate::{Parameter, Plan, SettingError, Settings, Source};
 
@@ -11,6 +11,9 @@ pub type Built = Result<Box<dyn Model>, SettingError>;
 
 /// Builds a model from its table.
 pub type BuildModel = fn(&Settings, &mut Publisher) -> Built;
+
+/// Gives a connected kernel an overseer, if the plan calls for it. An error's key starts at the file's root.
+pub type Attach = fn(&Plan, &mut Kernel) -> Result<(), SettingError>;
 
 /// A model's [`Port`](flatsat_kernel::Port), as the thing that it plugs into sees it.
 pub struct Attachment<'a> {
@@ -37,6 +40,7 @@ pub struct Services {
 pub struct Registry {
     pub(crate) kinds: BTreeMap<&'static str, BuildModel>,
     pub(crate) services: Vec<Services>,
+    pub(crate) overseers: Vec<Attach>,
     descriptions: BTreeMap<&'static str, &'static str>,
     /// Where [`Settings::parse`] leaves a kind's parameters, instead of reading them.
     pub(crate) inquiry: Option<Arc<OnceLock<Vec<Parameter>>>>,
@@ -75,6 +79,10 @@ impl Registry {
         let source = Source { text: format!("[models.asked]\nkind = {kind:?}"), ..Source::default() };
         drop(Plan::parse(source, Vec::new(), &asking).and_then(|plan| plan.build_models(&plan.models)));
         answer.get().cloned().unwrap_or_default()
+    }
+
+    pub fn add_overseer(&mut self, attach: Attach) {
+        self.overseers.push(attach);
     }
 
     pub fn add_services(&mut self, services: Services) {

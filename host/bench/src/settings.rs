@@ -1,28 +1,30 @@
 //! How a kind of model reads its table of the bench file.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flatsat_kernel::{Speed, Time, Type, Value, parse_duration};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
+use wildmatch::WildMatch;
 
 use crate::overrides::lies_in;
 use crate::source::read_at_most;
 use crate::{Contact, Plan, SettingError, sha256};
 
 /// The keys that every model has, and that the bench reads for it.
-pub const MODEL_KEYS: [&str; 3] = ["kind", "at", "real"];
+pub const MODEL_KEYS: [&str; 6] = ["kind", "at", "real", "absent", "copies", "spares"];
 const MAX_DATA_BYTES: u64 = 256 << 20;
 
-/// One table of a bench file, without the `kind`, `at` and `real` of a model.
+/// One table of a bench file, without a model's [`MODEL_KEYS`].
 pub struct Settings<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) key: &'a str,
+    pub(crate) name: &'a str,
+    pub(crate) copy: usize,
     pub(crate) table: &'a toml::Table,
-    /// The hash of each file read, by its key.
-    pub(crate) files: RefCell<BTreeMap<String, String>>,
+    /// The key, path and hash of each file read.
+    pub(crate) files: RefCell<Vec<(String, PathBuf, String)>>,
 }
 
 /// Reads a part of a table as [`Settings::parse`] does. `also_known` are keys that were taken out of it.
@@ -43,6 +45,16 @@ impl Settings<'_> {
             return Err(SettingError::new("", "only the parameters were asked for"));
         }
         deserialize(self.table.clone(), if self.key.starts_with("models.") { &MODEL_KEYS } else { &[] })
+    }
+
+    /// Which of its table's `copies` the model is, from 0.
+    pub fn copy(&self) -> usize {
+        self.copy
+    }
+
+    /// The names of the bench's models of one kind, absent ones too, in the file's order.
+    pub fn models_of_kind(&self, kind: &str) -> Vec<&str> {
+        self.plan.models.iter().filter(|model| model.kind == kind).map(|model| model.name.as_str()).collect()
     }
 
     /// The port that `join --serial` names.
@@ -70,20 +82,33 @@ impl Settings<'_> {
         self.plan.site.contact.clone()
     }
 
-    /// The names of this model's fields that the bench file records, connects, writes or shows as
+    /// The names of this model's fields that the bench file records, connects, writes, judges or shows as
     /// progress. A model with very many possible fields, such as a program's variables, publishes these.
     pub fn mentioned_fields(&self) -> impl Iterator<Item = &str> {
-        let Plan { recorded, connections, timeline, progress, .. } = self.plan;
+        let Plan { recorded, connections, timeline, progress, stimuli, properties, .. } = self.plan;
         let connected = connections.iter().flat_map(|connection| [&connection.from, &connection.to]);
         let paths = recorded
             .iter()
             .chain(connected)
             .chain(timeline.iter().flat_map(|item| &item.write))
             .chain(progress);
-        let model = self.key.split_once('.').map_or("", |(_, model)| model);
+        let stimuli = stimuli.iter().map(|(_, table)| table);
+        let conditions = stimuli.clone().chain(properties).flat_map(toml::Table::values);
+        let aimed =
+            stimuli.filter(|table| table.get("target").is_some_and(|target| self.is_named_in(target)));
         paths
-            .filter_map(move |path| path.strip_prefix(model)?.strip_prefix('.'))
+            .map(String::as_str)
+            .chain(conditions.filter_map(toml::Value::as_str).flat_map(words))
+            .filter_map(move |path| path.strip_prefix(self.name)?.strip_prefix('.'))
+            .chain(aimed.filter_map(|table| table.get("field")?.as_str()))
             .filter(|name| !name.contains(['*', '?']))
+    }
+
+    fn is_named_in(&self, target: &toml::Value) -> bool {
+        match target {
+            toml::Value::Array(targets) => targets.iter().any(|target| self.is_named_in(target)),
+            _ => target.as_str().is_some_and(|pattern| WildMatch::new(pattern).matches(self.name)),
+        }
     }
 
     /// Refuses `key` if a server has set it on a node that was joined by hand. `deed` is what
@@ -100,7 +125,7 @@ impl Settings<'_> {
     }
 
     /// Where `path` leads, for a file that has been read and that the system must open too.
-    pub fn locate(&self, path: &Path) -> std::path::PathBuf {
+    pub fn locate(&self, path: &Path) -> PathBuf {
         self.plan.source.folder.join(path)
     }
 
@@ -125,9 +150,15 @@ impl Settings<'_> {
             Some(bundled) if !is_overridden => bundled.clone(),
             _ => read_at_most(&file, MAX_DATA_BYTES).map_err(unreadable)?,
         };
-        self.files.borrow_mut().insert(whole_key, sha256(&bytes));
+        self.files.borrow_mut().push((whole_key, path.into(), sha256(&bytes)));
         Ok(bytes)
     }
+}
+
+/// The runs of characters in a condition that may be paths.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let parts = text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
+    parts.map(|word| word.trim_start_matches('-'))
 }
 
 /// A duration such as `"10ms"`.

@@ -1,4 +1,4 @@
-//! A bench file's text, and where its keys stand in it.
+//! A bench file's text.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use toml::de::{DeTable, DeValue};
 
 use crate::BenchError;
 
@@ -22,6 +21,8 @@ pub struct Source {
     pub folder: PathBuf,
     /// The files that a bundled bench carries, by the paths that its text gives them.
     pub files: BTreeMap<PathBuf, Vec<u8>>,
+    /// For a campaign file, the bench file that it is laid over. `folder` is then that file's.
+    pub base: Option<Box<Source>>,
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -38,11 +39,21 @@ pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, BenchError> {
+        Self::read_alone(path)?.with_base()
+    }
+
+    /// The SHA-256 of the text, after that of the bench file beneath it.
+    pub fn hash(&self) -> String {
+        let base = self.base.as_ref().map_or("", |base| &base.text);
+        sha256([base, &self.text].concat().as_bytes())
+    }
+
+    pub(crate) fn read_alone(path: &Path) -> Result<Self, BenchError> {
         let name = path.display().to_string();
         let bytes = read_at_most(path, MAX_BENCH_BYTES).map_err(|error| BenchError::new(&name, error))?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let source = Self { name, text: text.into_owned(), folder: folder.into(), files: BTreeMap::new() };
+        let source = Self { name, text: text.into_owned(), folder: folder.into(), ..Self::default() };
         match malformed {
             true => {
                 let offset = source.text.find(char::REPLACEMENT_CHARACTER);
@@ -61,28 +72,5 @@ impl Source {
             }
             None => self.name.clone(),
         }
-    }
-
-    /// The offset of a dotted key or, failing that, of the nearest table around it; and whether
-    /// the text has the key itself.
-    pub(crate) fn find(&self, key: &str) -> (Option<usize>, bool) {
-        let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
-        let (mut value, mut offset) = (&root, None);
-        for part in key.split('.') {
-            let found = match value {
-                DeValue::Table(table) => table.get_key_value(part).map(|(key, inner)| (key.span(), inner)),
-                DeValue::Array(items) => {
-                    part.parse().ok().and_then(|i: usize| items.get(i)).map(|item| (item.span(), item))
-                }
-                _ => None,
-            };
-            let Some((span, inner)) = found else { return (offset, false) };
-            (value, offset) = (inner.get_ref(), Some(span.start));
-        }
-        (offset, true)
-    }
-
-    pub(crate) fn has(&self, key: &str) -> bool {
-        self.find(key).1
     }
 }

@@ -8,7 +8,9 @@ mod lex;
 mod parse;
 mod tree;
 
-use flatsat_kernel::{Failure, FieldRef, Kernel, Type, ValueRef};
+use std::convert::Infallible;
+
+use flatsat_kernel::{Failure, FieldRef, Kernel, Oversight, Type, ValueRef};
 
 /// The longest condition, in bytes.
 pub const MAX_LENGTH: usize = 4096;
@@ -41,9 +43,19 @@ impl Source<FieldRef> for Kernel {
     }
 }
 
+impl Source<FieldRef> for Oversight<'_> {
+    type Error = Infallible;
+
+    #[inline]
+    fn value(&mut self, field: FieldRef) -> Result<ValueRef<'_>, Infallible> {
+        Ok(self.get(field))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Condition<F = FieldRef> {
     root: tree::Truth<F>,
+    fields: Vec<F>,
 }
 
 impl Condition {
@@ -56,7 +68,14 @@ impl Condition {
 impl<F: Copy> Condition<F> {
     /// `find` gives a path's field and type, or says why there is none.
     pub fn parse(text: &str, mut find: impl FnMut(&str) -> Result<(F, Type), String>) -> Result<Self, Error> {
-        parse::condition(text, &mut find).map(|root| Self { root })
+        let mut fields = Vec::new();
+        let root = parse::condition(text, &mut |path| find(path).inspect(|found| fields.push(found.0)))?;
+        Ok(Self { root, fields })
+    }
+
+    /// The fields that it reads, once for each mention.
+    pub fn fields(&self) -> &[F] {
+        &self.fields
     }
 
     #[inline]

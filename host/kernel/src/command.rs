@@ -157,27 +157,31 @@ impl Kernel {
         self.check(command).map_err(Rejection::Refused)?;
         self.position()?;
         let mut reply = Value::Nothing;
-        self.transition(State::Standby, State::Standby, |kernel| {
-            match command {
-                Command::Write(field, value) => kernel.write_field(field.0, value),
-                Command::Force(field, value) => kernel.force_field(field.0, Some(value)),
-                Command::Release(field) => kernel.force_field(field.0, None),
-                Command::Emit(event) => kernel.notify(event.0),
-                Command::Call(EntryRef { target, .. }, argument) => {
-                    let model = target.model as usize;
-                    kernel.models[model].result = Value::Nothing;
-                    kernel.dispatch_charged(model, Step::Entry(target.entry), argument, Wait::ForResult);
-                    kernel.propagate(Some(model));
-                    reply = std::mem::take(&mut kernel.models[model].result);
-                }
-            }
-            kernel.propagate(None);
-            kernel.conclude();
-        })?;
+        self.transition(State::Standby, State::Standby, |kernel| reply = kernel.carry_out(command))?;
         Ok(reply)
     }
 
-    fn check(&self, command: Command) -> Result<(), String> {
+    pub(crate) fn carry_out(&mut self, command: Command) -> Value {
+        let mut reply = Value::Nothing;
+        match command {
+            Command::Write(field, value) => self.write_field(field.0, value),
+            Command::Force(field, value) => self.force_field(field.0, Some(value)),
+            Command::Release(field) => self.force_field(field.0, None),
+            Command::Emit(event) => self.notify(None, event.0),
+            Command::Call(EntryRef { target, .. }, argument) => {
+                let model = target.model as usize;
+                self.models[model].result = Value::Nothing;
+                self.dispatch_charged(model, Step::Entry(target.entry), argument, Wait::ForResult);
+                self.propagate(Some(model));
+                reply = std::mem::take(&mut self.models[model].result);
+            }
+        }
+        self.propagate(None);
+        self.conclude();
+        reply
+    }
+
+    pub(crate) fn check(&self, command: Command) -> Result<(), String> {
         match command {
             Command::Write(field, _) if self.is_forced(field) => {
                 Err(format!("{} is forced; release it first", self.path_of(field)))
@@ -194,6 +198,9 @@ impl Kernel {
                     model.path(&model.entries[target.entry as usize].name),
                     value.kind()
                 ))
+            }
+            Command::Call(EntryRef { target, .. }, _) if !self.is_present(target.model as usize) => {
+                Err(format!("model {} is absent", self.descriptions[target.model as usize].name))
             }
             _ => Ok(()),
         }

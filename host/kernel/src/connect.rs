@@ -182,7 +182,8 @@ impl Connector {
             self.bind_entry(model, entry, all).map_err(|cause| refuse(description, name, cause))
         };
         let bindings = (0..description.entries.len()).map(bind).collect::<Result<_, _>>()?;
-        self.kernel.models.push(ModelSlot { code, first_field, bindings, proxy, result: Value::Nothing });
+        let (result, parked) = (Value::Nothing, None);
+        self.kernel.models.push(ModelSlot { code, first_field, bindings, proxy, result, parked });
         Ok(())
     }
 

@@ -28,6 +28,12 @@ pub(crate) struct Raised {
     at_instant: u32,
 }
 
+impl Raised {
+    pub fn forget_instant(&mut self) {
+        self.at_instant = 0;
+    }
+}
+
 impl Kernel {
     #[inline(always)]
     pub(crate) fn dispatch(&mut self, model: ModelId, step: Step, argument: ValueRef, wait: Wait) {
@@ -130,7 +136,7 @@ impl Kernel {
     #[inline]
     fn next_happening(&self) -> Time {
         match self.raised.waiting.is_empty() && self.stop.is_none() {
-            true => self.queue.next_due().min(self.run_end),
+            true => self.queue.next_due().min(self.run_end).min(self.overseers.limit(self.now())),
             false => self.now(),
         }
     }
@@ -177,12 +183,12 @@ impl Kernel {
                 if self.accepts(model, handle, value)
                     && let Binding::Other(target) = self.models[model].bindings[handle as usize]
                 {
-                    self.raise(target, value);
+                    self.signal(model, target, value);
                 }
             }
             Action::Emit(handle) => {
                 if let Binding::Event(event) = self.models[model].bindings[handle as usize] {
-                    self.notify(event);
+                    self.notify(Some(model), event);
                 }
             }
             Action::Arm(timer, delay) => self.set_timer(model, timer, Some(delay)),
@@ -209,9 +215,10 @@ impl Kernel {
         self.count_at_instant(target);
     }
 
-    pub(crate) fn notify(&mut self, event: usize) {
+    pub(crate) fn notify(&mut self, sender: Option<ModelId>, event: usize) {
         for index in 0..self.subscribers[event].len() {
-            self.raise(self.subscribers[event][index], ValueRef::Nothing);
+            let target = self.subscribers[event][index];
+            self.signal(sender.unwrap_or(target.model as usize), target, ValueRef::Nothing);
         }
     }
 

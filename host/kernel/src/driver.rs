@@ -249,7 +249,8 @@ impl Runner<'_> {
             if self.attend()? {
                 return Ok(Pause::Woken);
             }
-            let (due, events) = (self.kernel.next_due().min(to), self.kernel.events());
+            let activity = |kernel: &Kernel| kernel.events() + kernel.overseers.rounds;
+            let (due, before) = (self.kernel.next_due().min(to), activity(self.kernel));
             match self.driver.speed {
                 Speed::Factor(_) => self.pacer.step(self.kernel, to)?,
                 Speed::Max if due == Time::MAX => return Ok(Pause::Ended(Ending::Idle)),
@@ -258,7 +259,7 @@ impl Runner<'_> {
                 }
                 Speed::Max => self.kernel.run(to, if to == Time::MAX { Time::ZERO } else { to })?,
             }
-            if let Some(holds) = condition.as_mut().filter(|_| self.kernel.events() != events)
+            if let Some(holds) = condition.as_mut().filter(|_| activity(self.kernel) != before)
                 && holds(self.kernel)?
             {
                 return Ok(Pause::Condition);

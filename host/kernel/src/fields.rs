@@ -1,6 +1,8 @@
 //! Field storage, and what follows a write: connections, interrupts, recording and nodes' copies.
 
 use crate::kernel::{Binding, Kernel, ModelId, Target};
+use crate::oversight::Attendants;
+use crate::router::Address;
 use crate::{Fault, FieldRef, Subject, Value, ValueRef};
 
 pub(crate) type FieldId = usize;
@@ -27,6 +29,7 @@ pub(crate) struct Interest {
     pub on_write: Option<Target>,
     pub column: Option<usize>,
     pub is_watched: bool,
+    pub attendants: Attendants,
     pub connected_to: Vec<FieldId>,
     /// The models on nodes that keep a copy, each with its handle. On a node: the handles that
     /// may write this copy.
@@ -60,9 +63,9 @@ impl Fields {
     }
 
     fn set_flags(&mut self, field: FieldId) {
-        let Interest { on_write, column, is_watched, connected_to, copies, late_writers, .. } =
+        let Interest { on_write, column, is_watched, attendants, connected_to, copies, late_writers, .. } =
             &self.interests[field];
-        let is_output = column.is_some() || *is_watched;
+        let is_output = column.is_some() || *is_watched || attendants.any();
         let cell = &mut self.cells[field];
         cell.watched = is_output || on_write.is_some() || !connected_to.is_empty() || !copies.is_empty();
         cell.special = cell.forced || !late_writers.is_empty();
@@ -71,6 +74,19 @@ impl Fields {
     pub fn set_watched(&mut self, field: FieldId, is_watched: bool) {
         self.interests[field].is_watched = is_watched;
         self.set_flags(field);
+    }
+
+    pub fn attend(&mut self, field: FieldId, attendants: Attendants) {
+        self.interests[field].attendants.add(attendants);
+        self.set_flags(field);
+    }
+
+    /// Gives a field of a bench without nodes its first value again.
+    #[inline]
+    pub fn reset(&mut self, field: FieldId, initial: ValueRef) {
+        let cell = &mut self.cells[field];
+        cell.value.assign(initial);
+        (cell.forced, cell.special) = (false, false);
     }
 
     pub fn is_forced(&self, field: FieldId) -> bool {
@@ -254,6 +270,7 @@ impl Kernel {
         let interest = &self.fields.interests[field];
         let (owner, column, connections) = (interest.owner, interest.column, interest.connected_to.len());
         let is_watched = interest.is_watched;
+        self.overseers.alerted.add(interest.attendants);
         if let Some(service) = interest.on_write.filter(|_| writer != Some(owner))
             && let Binding::Own(raised_in) = &mut self.models[owner].bindings[service.entry as usize]
             && std::mem::replace(raised_in, propagation) != propagation
@@ -273,17 +290,23 @@ impl Kernel {
         }
         for index in 0..connections {
             let target = self.fields.interests[field].connected_to[index];
-            let cell = self.cell(target);
-            if cell.forced {
-                continue;
+            if self.router.is_calm() || !self.intercepts(owner, Address::Field(target), value.view()) {
+                self.feed(target, value.view());
             }
-            match (value.view(), &mut cell.value) {
-                (ValueRef::Int(new), Value::Float(old)) => *old = new as f64,
-                (new, old) => old.assign(new),
-            }
-            // Listed even if it is already, since it must be passed on as another's write.
-            self.fields.written.push(target);
         }
         self.fields.scratch = value;
+    }
+
+    /// Writes a field as a connection does.
+    #[inline]
+    pub(crate) fn feed(&mut self, field: FieldId, value: ValueRef) {
+        let cell = self.cell(field);
+        match (value, &mut cell.value) {
+            _ if cell.forced => return,
+            (ValueRef::Int(new), Value::Float(old)) => *old = new as f64,
+            (new, old) => old.assign(new),
+        }
+        // Listed even if it is already, since it must be passed on as another's write.
+        self.fields.written.push(field);
     }
 }

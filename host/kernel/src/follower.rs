@@ -47,7 +47,14 @@ impl Follower {
                 }
             }
             let (bindings, result) = (Vec::new(), Value::Nothing);
-            kernel.models.push(ModelSlot { code: Some(code), first_field, bindings, proxy: None, result });
+            kernel.models.push(ModelSlot {
+                code: Some(code),
+                first_field,
+                bindings,
+                proxy: None,
+                result,
+                parked: None,
+            });
             kernel.descriptions.push(description);
         }
         kernel.fields.seal();

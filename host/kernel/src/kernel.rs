@@ -1,21 +1,25 @@
-//! The simulator: its states and its run loop.
+//! The simulator and its states.
 
 use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use flatsat_core::scheduler::{EventId, Scheduler};
 use flatsat_core::storage::Growing;
 
 use crate::dispatch::{Raised, Wait};
 use crate::fields::{FieldId, Fields};
+use crate::oversight::Overseers;
+use crate::presence::Parked;
 use crate::proxy::{Pending, Proxy};
 use crate::remote::{Alone, Links, Step};
+use crate::router::Router;
 use crate::stopwatch::{Account, Stopwatch};
 use crate::{
-    Access, Context, Description, Failure, Fault, Model, Observer, Role, Setup, Time, Value, ValueRef,
+    Access, Context, Description, Failure, Fault, FieldRef, Model, Observer, Role, Setup, Time, Value,
+    ValueRef,
 };
 
 /// The named event that follows the start of all models.
@@ -47,13 +51,23 @@ pub(crate) enum Binding {
 }
 
 pub(crate) struct ModelSlot {
-    /// Empty while the model's handler runs, and for a model on a node.
+    /// Empty while the model's handler runs, while it is absent, and for a model on a node.
     pub code: Option<Box<dyn Model>>,
     pub first_field: u32,
     pub bindings: Vec<Binding>,
     pub proxy: Option<Box<Proxy>>,
     /// What its running routine has replied.
     pub result: Value,
+    pub parked: Option<Box<Parked>>,
+}
+
+impl ModelSlot {
+    /// Ends the pipelining of its calls.
+    pub fn wait_from_now_on(&mut self) {
+        if let Some(proxy) = &mut self.proxy {
+            proxy.pipelined = false;
+        }
+    }
 }
 
 /// A bench is built from [`Unit`](crate::Unit)s, and is a kernel from the moment it is connected.
@@ -107,6 +121,10 @@ pub struct Kernel {
     /// A model may have done its work for all instants before this.
     pub(crate) frontier: Cell<Time>,
     pub(crate) events: u64,
+    pub(crate) overseers: Overseers,
+    pub(crate) router: Router,
+    /// The models that are absent at first, each with the field that switches it off.
+    pub(crate) left_out: Vec<(ModelId, Option<FieldRef>)>,
     /// What aborted the run.
     aborted: Option<Failure>,
 }
@@ -143,6 +161,9 @@ impl Kernel {
             run_end: Time::ZERO,
             frontier: Cell::default(),
             events: 0,
+            overseers: Overseers::new(),
+            router: Router::default(),
+            left_out: Vec::new(),
             aborted: None,
         }
     }
@@ -165,9 +186,13 @@ impl Kernel {
         self.queue.now()
     }
 
-    /// When the next event is due: [`Time::MAX`] if there is none.
+    /// When the next event or overseer is due: [`Time::MAX`] if none is.
+    #[inline]
     pub fn next_due(&self) -> Time {
-        self.queue.next_due()
+        match self.overseers.will_react() {
+            true => self.now(),
+            false => self.queue.next_due().min(self.overseers.due.max(self.now())),
+        }
     }
 
     /// How many scheduled events have run. Routines and interrupt services are not counted.
@@ -209,6 +234,7 @@ impl Kernel {
     /// Starts the models: from `Connected` to `Standby`.
     pub fn initialise(&mut self) -> Result<(), Failure> {
         self.transition(State::Connected, State::Standby, |kernel| {
+            kernel.park_left_out();
             kernel.publish_values();
             kernel.fields.mark_sources();
             kernel.propagate(None);
@@ -216,26 +242,10 @@ impl Kernel {
                 kernel.post_scheduled(model);
                 kernel.step_unless_failed(model, Step::Start);
             }
-            kernel.notify(0);
+            kernel.switch_off_left_out();
+            kernel.notify(None, 0);
             kernel.conclude();
-        })
-    }
-
-    /// Runs the events due before `end`, and leaves the clock there. Returns earlier, between two
-    /// instants, if a model stops the run or a [`Driver`](crate::Driver) needs attention.
-    pub fn run_until(&mut self, end: Time) -> Result<(), Failure> {
-        self.run_end = end;
-        self.run(end, end)
-    }
-
-    /// Runs the events due before `end`, and then moves the clock on to `clock` if that is later.
-    pub(crate) fn run(&mut self, end: Time, clock: Time) -> Result<(), Failure> {
-        self.transition(State::Standby, State::Standby, |kernel| {
-            let run =
-                if kernel.stopwatch.is_some() { Self::run_events::<true> } else { Self::run_events::<false> };
-            if kernel.stop.is_none() && run(kernel, end) && kernel.stop.is_none() {
-                kernel.queue.advance_to(clock);
-            }
+            kernel.start_overseers();
         })
     }
 
@@ -264,7 +274,8 @@ impl Kernel {
     /// Finishes the models and closes the recorder: from `Standby` to `Exited`.
     pub fn exit(&mut self) -> Result<(), Failure> {
         self.transition(State::Standby, State::Exited, |kernel| {
-            kernel.notify(1);
+            kernel.finish_overseers();
+            kernel.notify(None, 1);
             kernel.conclude();
             for model in 0..kernel.models.len() {
                 kernel.step_unless_failed(model, Step::Finish);
@@ -280,28 +291,16 @@ impl Kernel {
         })
     }
 
-    /// Says whether it reached `end`.
-    fn run_events<const PACED: bool>(&mut self, end: Time) -> bool {
-        let (mut limit, mut reached) = (end, true);
-        while let Some(target) = self.queue.pop_before(limit) {
-            self.events += 1;
-            let (model, step) = (target.model as usize, Step::Entry(target.entry));
-            match PACED {
-                true => self.dispatch_charged(model, step, ValueRef::Nothing, Wait::IfNeeded),
-                false => self.dispatch(model, step, ValueRef::Nothing, Wait::IfNeeded),
-            }
-            if self.aftermath | self.attention.load(Ordering::Relaxed) {
-                self.conclude();
-                if self.failure.is_some() {
-                    return false;
-                }
-                if self.stop.is_some() || self.attention.load(Ordering::Relaxed) {
-                    limit = limit.min(self.now() + Time::from_nanos(1));
-                    reached = limit == end;
-                }
+    /// Empties the queue, and sets the clock.
+    pub(crate) fn clear_events(&mut self, now: Time) {
+        self.queue = Scheduler::new();
+        self.queue.advance_to(now);
+        self.frontier.take();
+        for binding in self.models.iter_mut().flat_map(|model| &mut model.bindings) {
+            if let Binding::Timer(pending) = binding {
+                *pending = None;
             }
         }
-        reached
     }
 
     fn post_scheduled(&mut self, model: ModelId) {

@@ -1,6 +1,6 @@
 //! What the kernel runs.
 
-use crate::{Context, Description, Entry, Fault, ValueRef};
+use crate::{Context, Description, Entry, Fault, Random, ValueRef};
 
 /// A unit's behaviour. An error or a panic in any method aborts the run, with the model's name.
 pub trait Model {
@@ -32,6 +32,13 @@ pub trait Model {
     /// refuses the restore, and the model is then given the state that it had before.
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
         if state.is_empty() { Ok(()) } else { Err(Fault::new("it has no state of its own")) }
+    }
+
+    /// Becomes as it was just built, but with this random stream, and says whether it could. That spares
+    /// a campaign building the bench for each run. The kernel takes the fields back to their initial
+    /// values, so those must not depend on the seed.
+    fn renew(&mut self, _random: Random) -> bool {
+        false
     }
 }
 

@@ -62,18 +62,25 @@ impl Kernel {
     /// Logs a line from `source`, which is no model, after all that the models have logged so far.
     pub fn announce(&mut self, source: &str, text: &str) -> Result<(), Failure> {
         self.transition(State::Standby, State::Standby, |kernel| {
-            kernel.settle_all();
-            let line = Observation {
-                time: kernel.now(),
-                model: kernel.descriptions.len(),
-                model_name: source,
-                subject: &Subject::Log(Level::Information),
-                value: ValueRef::Text(text),
-            };
-            if let Some(Err(fault)) = kernel.observer.as_mut().map(|observer| observer.observe(line)) {
-                kernel.fail(fault);
-            }
+            kernel.log_from(source, Level::Information, text)
         })
+    }
+
+    pub(crate) fn log_from(&mut self, source: &str, level: Level, text: &str) {
+        self.settle_all();
+        if self.failure.is_some() {
+            return;
+        }
+        let line = Observation {
+            time: self.now(),
+            model: self.descriptions.len(),
+            model_name: source,
+            subject: &Subject::Log(level),
+            value: ValueRef::Text(text),
+        };
+        if let Some(Err(fault)) = self.observer.as_mut().map(|observer| observer.observe(line)) {
+            self.fail(fault);
+        }
     }
 
     /// Passes an output on, or holds it back behind the calls that nodes have yet to answer.

@@ -66,6 +66,9 @@ impl Kernel {
 
     #[inline(never)]
     pub(crate) fn dispatch_remote(&mut self, model: ModelId, step: Step, argument: ValueRef, wait: Wait) {
+        if !self.is_present(model) {
+            return self.dispatch_absent(model, step, argument, wait);
+        }
         let (updates, time) = (self.updates_for(model), self.now());
         if self.failure.is_some() {
             return;

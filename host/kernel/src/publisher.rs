@@ -35,7 +35,7 @@ impl Publisher {
 
     /// The model's random stream, derived from the seed and its name alone.
     pub fn random(&self) -> Random {
-        self.setup.random(self.name())
+        self.setup.random(&[self.name()])
     }
 
     /// Publishes a field as `MODEL.name`. Anyone may read and write it. The name may hold dots.

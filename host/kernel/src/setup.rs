@@ -34,9 +34,8 @@ impl Setup {
         self.epoch_time(time).duration_since(self.mission_start)
     }
 
-    pub(crate) fn random(&self, model: &str) -> Random {
-        Random::from_seed(
-            Sha256::new().chain_update(self.seed.to_le_bytes()).chain_update(model).finalize().into(),
-        )
+    pub(crate) fn random(&self, name: &[&str]) -> Random {
+        let seeded = Sha256::new().chain_update(self.seed.to_le_bytes());
+        Random::from_seed(name.iter().fold(seeded, Sha256::chain_update).finalize().into())
     }
 }

@@ -1,12 +1,14 @@
 //! A whole bench's state as plain data: the clock, the events, the fields and each model's own.
 
-use flatsat_core::scheduler::{Pending, Scheduler};
+use flatsat_core::scheduler::Pending;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::dispatch::Wait;
-use crate::kernel::{Binding, Kernel, ModelId, Target};
+use crate::kernel::{Binding, Kernel, ModelId, ModelSlot, Target};
+use crate::presence::Absence;
 use crate::remote::Step;
+use crate::router::Router;
 use crate::{Fault, Rejection, Role, State, Time, Value, ValueRef};
 
 /// A model's state, for [`Model::store`](crate::Model::store).
@@ -31,6 +33,14 @@ pub struct Snapshot {
     fields: Vec<(String, Value, bool)>,
     /// Name, kind and state.
     models: Vec<(String, String, Value)>,
+    injected: Option<Injected>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Injected {
+    absences: Vec<Option<Absence>>,
+    router: Router,
+    overseers: Vec<(String, Vec<u8>)>,
 }
 
 impl Kernel {
@@ -50,12 +60,19 @@ impl Kernel {
             (interest.path.clone(), self.fields.value(field).to_value(), self.fields.is_forced(field))
         };
         let fields = self.fields.interests.iter().enumerate().map(field).collect();
+        let absence = |slot: &ModelSlot| slot.parked.as_ref().map(|parked| parked.absence.clone());
+        let injected = Some(Injected {
+            absences: self.models.iter().map(absence).collect(),
+            router: self.router.clone(),
+            overseers: self.overseers.store().map_err(|fault| Rejection::Refused(fault.to_string()))?,
+        });
         Ok(Snapshot {
             time: self.now(),
             events_run: self.events,
             events: pending.into_iter().map(event).collect(),
             fields,
             models,
+            injected,
         })
     }
 
@@ -75,13 +92,18 @@ impl Kernel {
                 kernel.mark_copies_stale(field, None);
             }
             (kernel.events, kernel.stop) = (snapshot.events_run, None);
-            kernel.frontier.take();
             if let Some(Err(fault)) =
                 kernel.observer.as_mut().map(|observer| observer.restart(before.time, snapshot.time))
             {
                 kernel.fail(fault);
             }
             kernel.publish_values();
+            let Injected { absences, router, overseers } = snapshot.injected.clone().unwrap_or_default();
+            for model in 0..kernel.models.len() {
+                kernel.set_absence(model, absences.get(model).cloned().flatten());
+            }
+            kernel.set_router(router);
+            kernel.restore_overseers(&overseers);
         })?)
     }
 
@@ -138,13 +160,7 @@ impl Kernel {
     }
 
     fn restore_events(&mut self, snapshot: &Snapshot) {
-        self.queue = Scheduler::new();
-        self.queue.advance_to(snapshot.time);
-        for binding in self.models.iter_mut().flat_map(|model| &mut model.bindings) {
-            if let Binding::Timer(pending) = binding {
-                *pending = None;
-            }
-        }
+        self.clear_events(snapshot.time);
         for &(model, entry, due, period) in &snapshot.events {
             let id = self.post(Target { model, entry }, due, period);
             if let Binding::Timer(pending) = &mut self.models[model as usize].bindings[entry as usize] {

@@ -84,7 +84,7 @@ impl Node {
         let mut plan = plan.ok_or_else(|| network.nonsense(0, "a usable Welcome"))??;
         provide_board(&mut plan, &self.name)?;
         let inputs = |plan: &Plan| (plan.overrides.clone(), plan.setup, plan.speed, plan.site.armed);
-        let Parts { units, files } = if inputs(&plan) == inputs(own) {
+        let Parts { units, files, .. } = if inputs(&plan) == inputs(own) {
             checked
         } else {
             drop(checked);

@@ -7,7 +7,7 @@ use std::path::Path;
 
 const SIGNATURE: &[u8; 16] = b"flatsat state\r\n\0";
 /// Raise it with any change to the snapshot or to a built-in model's state, and keep reading the old one.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const HEADER_BYTES: usize = SIGNATURE.len() + 4 + 8 + 4;
 const MAX_CONTENT_BYTES: u64 = 8 << 30;
 
@@ -34,9 +34,9 @@ pub fn write(path: &Path, content: &[u8]) -> io::Result<u64> {
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut file = open(path)?.ok_or_else(|| Error::other("this is not a stored state of flatsat"))?;
     let format = u32::from_le_bytes(next(&mut file)?);
-    if format != FORMAT {
+    if !(1..=FORMAT).contains(&format) {
         return Err(Error::other(format!(
-            "this flatsat reads stored states of format {FORMAT}, not {format}"
+            "this flatsat reads stored states of formats 1 to {FORMAT}, not {format}"
         )));
     }
     let (length, checksum) = (u64::from_le_bytes(next(&mut file)?), u32::from_le_bytes(next(&mut file)?));
@@ -47,12 +47,14 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     }
     check_length(length)?;
     let mut content = Vec::new();
-    content.try_reserve_exact(length as usize)?;
+    content.try_reserve_exact(length as usize + 1)?;
     file.take(length).read_to_end(&mut content)?;
-    match crc32fast::hash(&content) == checksum {
-        true => Ok(content),
-        false => Err(Error::other(format!("{DAMAGED}: its checksum is wrong"))),
+    if crc32fast::hash(&content) != checksum {
+        return Err(Error::other(format!("{DAMAGED}: its checksum is wrong")));
     }
+    // Format 2 ends with what stimuli have done. This byte says: nothing.
+    content.extend((format == 1).then_some(0));
+    Ok(content)
 }
 
 /// The file after its signature, if it has one.

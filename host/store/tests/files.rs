@@ -106,7 +106,7 @@ fn every_cut_and_every_changed_byte_is_refused() {
         fs::write(&path, changed).unwrap();
         let expected = match index {
             0..16 => "not a stored state",
-            16..20 => "reads stored states of format 1, not ",
+            16..20 => "reads stored states of formats 1 to 2, not ",
             20..28 => "bytes of content instead of",
             _ => "its checksum is wrong",
         };

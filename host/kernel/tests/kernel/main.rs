@@ -3,6 +3,7 @@
 mod commands;
 mod faults;
 mod order;
+mod oversight;
 mod placement;
 mod rig;
 mod wiring;

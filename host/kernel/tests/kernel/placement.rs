@@ -84,6 +84,60 @@ fn collector(p: &mut Publisher) -> Box<dyn Model> {
     })
 }
 
+/// Disturbs messages, removes and adds models and writes fields, at random.
+#[derive(Default)]
+struct Meddler {
+    random: Option<Random>,
+    due: Time,
+    disturbance: u64,
+}
+
+impl Overseer for Meddler {
+    fn name(&self) -> &'static str {
+        "meddler"
+    }
+
+    fn start(&mut self, cx: &mut Oversight) -> Outcome {
+        self.random = Some(cx.random("all"));
+        cx.attend(cx.kernel().field("m0.a").unwrap(), Attention::React);
+        cx.attend(cx.kernel().field("m1.b").unwrap(), Attention::Review);
+        Ok(())
+    }
+
+    fn due(&self) -> Time {
+        self.due
+    }
+
+    fn wake(&mut self, cx: &mut Oversight) -> Outcome {
+        let random = self.random.as_mut().unwrap();
+        self.due += Time::from_micros(500 * random.random_range(1..5));
+        let counts = cx.calm(self.disturbance);
+        cx.log(Level::Information, format_args!("{counts:?}"));
+        if random.random_ratio(1, 4) {
+            let (senders, receivers) = ((0..MODELS).collect(), (1..MODELS).collect());
+            let (delay, jitter, random) = (ms(1), ms(random.random_range(0..2)), random.clone());
+            self.disturbance =
+                cx.disturb(Disturbance { senders, receivers, loss: 0.3, delay, jitter, random });
+        }
+        // Few call the first two, so that few runs fail for that.
+        cx.set_present(random.random_range(0..2), random.random());
+        Ok(())
+    }
+
+    fn react(&mut self, cx: &mut Oversight) -> Outcome {
+        let [from, to] = ["m2.a", "m3.b"].map(|path| cx.kernel().field(path).unwrap());
+        let value = cx.get(from).to_value();
+        cx.obey(Command::Write(to, value.view()))?;
+        Ok(())
+    }
+
+    fn review(&mut self, cx: &mut Oversight) -> Outcome {
+        let value = cx.get(cx.kernel().field("m1.b").unwrap()).to_string();
+        cx.log(Level::Information, value);
+        Ok(())
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 1500,
@@ -95,6 +149,7 @@ proptest! {
     #[test]
     fn a_random_bench_gives_the_same_result_wherever_its_models_are(
         seed: u64,
+        meddles: bool,
         shapes in prop::array::uniform6(shape()),
         places in prop::array::uniform6(prop::option::weighted(0.7, 0..3usize)),
         wires in prop::collection::vec((0..2 * MODELS, 0..2 * MODELS), 0..5),
@@ -102,6 +157,9 @@ proptest! {
     ) {
         let path = |field: usize| format!("m{}.{}", field / 2, ["a", "b"][field % 2]);
         let mut rig = Rig { setup: Setup { seed, ..Setup::default() }, ..Rig::default() };
+        if meddles {
+            rig.prepare = Some(|kernel| kernel.add_overseer(Box::<Meddler>::default()));
+        }
         for (index, shape) in shapes.into_iter().enumerate() {
             rig = rig.with(&format!("m{index}"), move |p| busy_model(index, &shape, p));
         }
@@ -111,6 +169,12 @@ proptest! {
         }
         let local = rig.run_placed(&[None; MODELS + 1], ms(15)).0;
         prop_assume!(!matches!(&local.ending, Ending::Failed(failure) if failure.cause.contains("stands still")));
+        let in_slices = |runner: &mut Runner| {
+            for slice in 0..20 {
+                runner.advance(Time::from_micros(250 * slice), Some(&mut |_| Ok(false)));
+            }
+        };
+        prop_assert_eq!(&rig.steer(&[None; MODELS + 1], ms(15), in_slices).0, &local);
         prop_assert_eq!(rig.run_placed(&[&places[..], &[None]].concat(), ms(15)).0, local);
     }
 }

@@ -46,6 +46,8 @@ pub struct Rig {
     pub setup: Setup,
     pub models: Vec<(String, Build)>,
     pub wiring: Wiring,
+    /// Done to the server's kernel before the run.
+    pub prepare: Option<fn(&mut Kernel)>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -185,6 +187,7 @@ impl Rig {
         }
         let (lines, round_trips) = (Rc::default(), links.round_trips.clone());
         let mut kernel = Kernel::connect(self.setup, units, &self.wiring).unwrap();
+        self.prepare.inspect(|prepare| prepare(&mut kernel));
         kernel.set_links(Box::new(links));
         kernel.set_observer(Box::new(Lines(Rc::clone(&lines))));
         let mut runner = Driver { end: Some(end), ..Default::default() }.start(&mut kernel, |_| {});
