@@ -57,6 +57,8 @@ pub(crate) struct BusModel {
     has_overrun: bool,
     counters: [Field<i64>; COUNTERS.len()],
     published: [u64; COUNTERS.len()],
+    /// Its state before the run; none with a board, which holds a part of that.
+    as_built: Option<Vec<u8>>,
 }
 
 impl BusModel {
@@ -80,7 +82,7 @@ impl BusModel {
             publisher.on_write(field, cut_written);
             field
         });
-        Ok(Box::new(Self {
+        let mut model = Self {
             engines,
             stations,
             timer: publisher.timer("step"),
@@ -101,7 +103,10 @@ impl BusModel {
             has_overrun: false,
             counters: COUNTERS.map(|name| publisher.field(name, "", 0)),
             published: Default::default(),
-        }))
+            as_built: None,
+        };
+        model.as_built = model.store().ok();
+        Ok(Box::new(model))
     }
 
     #[inline]
@@ -276,6 +281,14 @@ impl Model for BusModel {
             cx.log(Level::Warning, format_args!("faults.{index} struck no message"));
         }
         Ok(())
+    }
+
+    fn renew(&mut self, random: Random) -> bool {
+        let Some(state) = self.as_built.take() else { return false };
+        self.random = random;
+        let is_renewed = self.restore(&state).is_ok();
+        self.as_built = Some(state);
+        is_renewed
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {

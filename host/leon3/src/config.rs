@@ -37,6 +37,7 @@ pub struct Config {
     pub variables: Vec<String>,
     pub power: Option<bool>,
     pub on_halt: Option<Reaction>,
+    pub on_unmodelled: Option<Reaction>,
     pub on_endless_sleep: Option<Reaction>,
     #[serde(default)]
     memory: Table,

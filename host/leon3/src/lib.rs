@@ -15,6 +15,7 @@ mod program;
 mod stand_ins;
 mod stepping;
 mod stored;
+mod upsets;
 mod variables;
 
 pub use model::Leon3;

@@ -10,6 +10,7 @@ use crate::amba::{Amba, Moment};
 use crate::config::{Config, Reaction, Region, RegionKind};
 use crate::plug_and_play;
 use crate::program::{self, Program};
+use crate::upsets::Upsets;
 use crate::variables::{self, Variables};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,12 +75,18 @@ pub struct Leon3 {
     pub(crate) refuses_endless_sleep: bool,
     /// The instant at which it last let other models go first.
     pub(crate) yielded_at: Option<Time>,
+    halts_on_unmodelled: bool,
+    upsets: Upsets,
     ram: Vec<Region>,
 }
 
 impl Leon3 {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
         let config = Config::read(settings)?;
+        let halts_on_unmodelled = config.on_unmodelled == Some(Reaction::Wait);
+        if halts_on_unmodelled && config.on_halt != Some(Reaction::Wait) {
+            return Err(SettingError::new("on_unmodelled", "\"wait\" needs on_halt = \"wait\" too"));
+        }
         let refuse = |cause| SettingError::new("program", format!("{}: {cause}", config.program.display()));
         let program = Program::parse(settings.read_file("program", &config.program)?).map_err(refuse)?;
         let mut cpu = Cpu::new(config.engine).map_err(|error| {
@@ -113,6 +120,8 @@ impl Leon3 {
             activity,
             refuses_endless_sleep,
             yielded_at: None,
+            halts_on_unmodelled,
+            upsets: Upsets::publish(publisher),
             ram,
         }))
     }
@@ -189,6 +198,11 @@ impl Leon3 {
                 );
                 Ok(())
             }
+            None if entry == self.upsets.memory => self.flip_in_memory(i64::of(argument), cx),
+            None if entry == self.upsets.register => {
+                self.flip_in_register(i64::of(argument), cx);
+                Ok(())
+            }
             None if entry == panel.reset && self.activity == Activity::Off => Ok(()),
             None if entry == panel.reset => self.reset(cx),
             None => {
@@ -214,7 +228,10 @@ impl Model for Leon3 {
     fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
         let is_step = entry == self.panel.step.entry();
         self.amba.shared.was_seen = !is_step;
-        let outcome = if is_step { self.step(cx) } else { self.serve(entry, argument, cx) };
+        let mut outcome = if is_step { self.step(cx) } else { self.serve(entry, argument, cx) };
+        if self.halts_on_unmodelled && (is_step || self.amba.owner_of(entry).is_some()) {
+            outcome = outcome.or_else(|fault| self.give_up(fault, cx));
+        }
         if outcome.is_err() {
             // An aborted run has no finish, and the first fault is the one to report.
             let _ = self.finish(cx);

@@ -88,6 +88,19 @@ impl Program {
         }
     }
 
+    /// The address of a byte of the segments, counted through all of them and round again.
+    pub fn nth_byte(&self, number: i64) -> u32 {
+        let size = |segment: &Segment| i64::from(segment.bytes);
+        let mut left = number.rem_euclid(self.segments.iter().map(size).sum());
+        for segment in &self.segments {
+            if left < size(segment) {
+                return segment.address + left as u32;
+            }
+            left -= size(segment);
+        }
+        unreachable!("the remainder is below the sum of the sizes")
+    }
+
     pub fn symbols(&self) -> Vec<Symbol<'_>> {
         let elf = self.elf();
         let defined = elf.symbols().filter(|symbol| symbol.section_index().is_some());

@@ -121,6 +121,17 @@ impl Leon3 {
         if is_enabled { self.reset(cx) } else { Ok(()) }
     }
 
+    /// Halts a program that has asked the board for what it cannot do. The devices are reset, since one of
+    /// them may be in the middle of that.
+    pub(crate) fn give_up(&mut self, fault: Fault, cx: &mut Context) -> Result<(), Fault> {
+        (self.activity, self.amba.shared.was_seen) = (Activity::Halted, true);
+        let moment = self.present(cx);
+        self.amba.flush(moment, cx)?;
+        cx.set(self.panel.halted, true);
+        cx.log(Level::Error, fault);
+        self.amba.reset(moment, cx)
+    }
+
     fn halt(&mut self, trap: u8, cx: &mut Context) -> Result<(), Fault> {
         self.activity = Activity::Halted;
         let moment = self.present(cx);

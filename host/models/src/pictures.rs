@@ -13,6 +13,12 @@ fn square(pixels: &[u8]) -> RgbImage {
     RgbImage::from_raw(side, side, pixels.into()).expect("there are at least that many pixels")
 }
 
+/// A square picture with fewer pixels, each the one that lay at its middle.
+pub fn shrunk(picture: &RgbImage, side: u32) -> RgbImage {
+    let middle = |place: u32| (2 * place + 1) * picture.width() / (2 * side);
+    RgbImage::from_fn(side, side, |x, y| *picture.get_pixel(middle(x), middle(y)))
+}
+
 pub fn earth() -> RgbImage {
     painted!("earth")
 }

@@ -12,6 +12,7 @@ pub struct Switch {
     reset: Entry,
     /// What the terminal was last told.
     pub is_on: bool,
+    is_on_at_first: bool,
 }
 
 impl Switch {
@@ -20,7 +21,17 @@ impl Switch {
         let (power, written) =
             (publisher.field(power, "", is_on), publisher.interrupt(written, Type::Nothing));
         publisher.on_write(power, written);
-        Self { power, written, reset: publisher.routine(reset, Type::Nothing, Type::Nothing), is_on }
+        Self {
+            power,
+            written,
+            reset: publisher.routine(reset, Type::Nothing, Type::Nothing),
+            is_on,
+            is_on_at_first: is_on,
+        }
+    }
+
+    pub fn renew(&mut self) {
+        self.is_on = self.is_on_at_first;
     }
 
     pub fn start(&self, port: TerminalPort, cx: &mut Context) {

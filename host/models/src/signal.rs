@@ -46,6 +46,10 @@ impl Model for Counter {
         Ok(())
     }
 
+    fn renew(&mut self, _: Random) -> bool {
+        true
+    }
+
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
         Ok(Vec::new())
     }
@@ -76,6 +80,10 @@ impl Model for Clock {
         cx.set(self.mission, cx.mission_time().as_secs_f64());
         cx.set(self.epoch, &cx.epoch_time().to_string());
         Ok(())
+    }
+
+    fn renew(&mut self, _: Random) -> bool {
+        true
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
@@ -127,6 +135,11 @@ impl Model for Noise {
         Ok(())
     }
 
+    fn renew(&mut self, random: Random) -> bool {
+        self.random = random;
+        true
+    }
+
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
         pack(&self.random)
     }
@@ -171,6 +184,10 @@ impl Model for Gain {
         let [gain, input, offset] = self.terms.map(|term| cx.get(term));
         cx.set(self.output, gain * input + offset);
         Ok(())
+    }
+
+    fn renew(&mut self, _: Random) -> bool {
+        true
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {

@@ -3,17 +3,19 @@
 use flatsat_bench::{Built, Period, Settings};
 use flatsat_bus::{ControllerPort, ControllerSpec, check_range};
 use flatsat_core::mil1553::{Command, ControllerConfig, MAX_DATA_WORDS, Message, Retry};
-use flatsat_kernel::{Context, Entry, Fault, Level, Model, Publisher, Time, ValueRef, pack, unpack};
+use flatsat_kernel::{Context, Entry, Fault, Level, Model, Publisher, Random, Time, ValueRef, pack, unpack};
 use serde::Deserialize;
 
 use super::album::Album;
 use super::protocol::{self, BLOCK_BYTES, BlockId, CAMERAS, CONTROL_SUBADDRESS, Directory, Header};
+use crate::mil1553::{RetryOn, retry};
 
 const FRAME: Time = Time::from_millis(10);
 /// With the request before them, these fill 97% of a frame.
 const READS_PER_FRAME: usize = 14;
 /// The request's place in the controller's table; the reads follow it.
 const REQUEST: usize = 0;
+const FIRST_BLOCK: BlockId = BlockId { camera: 0, number: 0 };
 /// How often a picture is fetched before a wrong checksum ends the run.
 const MAX_PASSES: u32 = 3;
 
@@ -23,6 +25,8 @@ struct FetcherSettings {
     bus: Option<String>,
     terminal: Option<u8>,
     patience: Option<Period>,
+    retries: Option<Vec<RetryOn>>,
+    switch_over: Option<bool>,
 }
 
 pub struct Fetcher {
@@ -37,13 +41,12 @@ pub struct Fetcher {
     album: Album,
 }
 
-fn schedule(address: u8) -> ControllerSpec {
-    let retry = Retry { count: 2, on_other_bus: 0b10, on_status: 0 };
+fn schedule(address: u8, retry: Retry, switch_over: bool) -> ControllerSpec {
     let request = Command::receive(address, CONTROL_SUBADDRESS, protocol::REQUEST_WORDS as u8);
     let read = Command::transmit(address, protocol::subaddress(0), MAX_DATA_WORDS as u8);
     let commands = [request].into_iter().chain([read; READS_PER_FRAME]);
     ControllerSpec {
-        config: ControllerConfig { minor_frame: FRAME, ..Default::default() },
+        config: ControllerConfig { minor_frame: FRAME, switch_over, ..Default::default() },
         messages: commands
             .map(|command| Message { retry, suspended: true, ..Message::new(command) })
             .collect(),
@@ -55,15 +58,20 @@ fn schedule(address: u8) -> ControllerSpec {
 
 impl Fetcher {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let FetcherSettings { bus, terminal, patience } = settings.parse()?;
+        let FetcherSettings { bus, terminal, patience, retries, switch_over } = settings.parse()?;
         let address = check_range("terminal", terminal.unwrap_or(protocol::USUAL_ADDRESS), 0..=30)?;
+        let retry = retry(retries.as_deref().unwrap_or(&[RetryOn::Same, RetryOn::Other]), 0)?;
         // Models precede buses, so this runs just before each frame starts.
         publisher.cyclic("plan_frame", Time::ZERO, FRAME);
         Ok(Box::new(Self {
-            port: ControllerPort::publish(publisher, bus, schedule(address))?,
+            port: ControllerPort::publish(
+                publisher,
+                bus,
+                schedule(address, retry, switch_over.unwrap_or(true)),
+            )?,
             address,
             directory: None,
-            wanted: BlockId { camera: 0, number: 0 },
+            wanted: FIRST_BLOCK,
             pixels: Vec::new(),
             failed_passes: 0,
             album: Album::publish(publisher, patience),
@@ -152,6 +160,13 @@ impl Model for Fetcher {
             Some(parts) if outcome.succeeded => self.take(cx, parts.command, parts.data),
             _ => Ok(()),
         }
+    }
+
+    fn renew(&mut self, _: Random) -> bool {
+        (self.directory, self.wanted) = (None, FIRST_BLOCK);
+        (self.failed_passes, self.album.last_advance) = (0, Time::ZERO);
+        self.pixels.clear();
+        true
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {

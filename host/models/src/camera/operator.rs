@@ -2,8 +2,8 @@
 
 use flatsat_bench::{Built, Period, Settings};
 use flatsat_kernel::{
-    Context, Entry, Fault, Field, FieldType, Input, Model, Publisher, Routine, Time, Type, ValueRef, pack,
-    unpack,
+    Context, Entry, Fault, Field, FieldType, Input, Level, Model, Publisher, Random, Routine, Time, Type,
+    ValueRef, pack, unpack,
 };
 use serde::Deserialize;
 
@@ -17,6 +17,16 @@ const LOOK_PERIOD: Time = Time::from_millis(10);
 struct OperatorSettings {
     processor: String,
     patience: Option<Period>,
+    #[serde(default)]
+    on_failure: OnFailure,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum OnFailure {
+    #[default]
+    End,
+    Wait,
 }
 
 pub struct Operator {
@@ -28,12 +38,13 @@ pub struct Operator {
     /// A place in [`CAMERAS`].
     camera: usize,
     blocks_seen: i64,
+    on_failure: OnFailure,
     album: Album,
 }
 
 impl Operator {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let OperatorSettings { processor, patience } = settings.parse()?;
+        let OperatorSettings { processor, patience, on_failure } = settings.parse()?;
         let path = |name| format!("{processor}.{name}");
         publisher.cyclic("look", LOOK_PERIOD, LOOK_PERIOD);
         Ok(Box::new(Self {
@@ -43,6 +54,7 @@ impl Operator {
             read_memory: publisher.calls(&path("read_memory"), Type::Text, Type::Bytes),
             camera: 0,
             blocks_seen: 0,
+            on_failure,
             album: Album::publish(publisher, patience),
             processor,
         }))
@@ -99,7 +111,19 @@ impl Operator {
 
 impl Model for Operator {
     fn handle(&mut self, _: Entry, _: ValueRef, cx: &mut Context) -> Result<(), Fault> {
-        self.look(cx)
+        match (self.look(cx), self.on_failure) {
+            (Err(fault), OnFailure::Wait) => {
+                cx.log(Level::Error, fault);
+                self.camera = CAMERAS.len();
+                Ok(())
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn renew(&mut self, _: Random) -> bool {
+        (self.camera, self.blocks_seen, self.album.last_advance) = (0, 0, Time::ZERO);
+        true
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {

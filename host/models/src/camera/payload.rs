@@ -5,13 +5,14 @@ use std::io::Cursor;
 use std::path::PathBuf;
 
 use flatsat_bench::{Built, SettingError, Settings};
-use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec};
+use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec, check_range};
 use flatsat_core::mil1553::{Buffering, Direction, Legality, TerminalConfig};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, ValueRef, pack, unpack};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, ValueRef, pack, unpack};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};
 use serde::Deserialize;
 
 use super::protocol::{self, BLOCK_BYTES, BlockId, CAMERAS, CONTROL_SUBADDRESS, Header, MAX_SIDE};
+use crate::mil1553::states::{CONDITIONS, States};
 use crate::pictures;
 use crate::power::Switch;
 
@@ -22,6 +23,7 @@ struct PayloadSettings {
     address: Option<u8>,
     power: Option<bool>,
     images: Images,
+    side: Option<u32>,
 }
 
 #[derive(Default, Deserialize)]
@@ -35,7 +37,11 @@ struct Images {
 pub struct Payload {
     port: TerminalPort,
     switch: Switch,
+    states: States,
+    /// The status bits that its states have raised.
+    conditions: u16,
     pictures: [RgbImage; CAMERAS.len()],
+    directory: Vec<u16>,
     selected: Field<i64>,
     requests: Field<i64>,
     bad_requests: Field<i64>,
@@ -72,6 +78,19 @@ fn load(settings: &Settings, camera: &str, path: PathBuf) -> Result<RgbImage, Se
         .map_err(|cause| SettingError::new(key, format!("cannot use {}: {cause}", path.display())))
 }
 
+fn bundled(picture: RgbImage, side: Option<u32>) -> Result<RgbImage, SettingError> {
+    let Some(side) = side else { return Ok(picture) };
+    Ok(pictures::shrunk(&picture, check_range("side", side, 1..=picture.width())?))
+}
+
+fn header(picture: &RgbImage) -> Header {
+    Header {
+        width: picture.width() as u16,
+        height: picture.height() as u16,
+        checksum: crc32fast::hash(picture),
+    }
+}
+
 fn terminal(address: u8) -> TerminalSpec {
     let subaddress = |number, direction, buffering, legality| SubaddressSpec {
         number,
@@ -96,24 +115,28 @@ fn terminal(address: u8) -> TerminalSpec {
 
 impl Payload {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let PayloadSettings { bus, address, power, images } = settings.parse()?;
+        let PayloadSettings { bus, address, power, images, side } = settings.parse()?;
         let port =
             TerminalPort::publish(publisher, bus, terminal(address.unwrap_or(protocol::USUAL_ADDRESS)))?;
         // All files first, so that a wrong one is refused before any picture is rendered.
         let [earth, moon, mars] = [(0, images.earth), (1, images.moon), (2, images.mars)]
             .map(|(camera, path)| path.map(|path| load(settings, CAMERAS[camera], path)).transpose());
         let (earth, moon, mars) = (earth?, moon?, mars?);
+        let pictures = [
+            earth.map_or_else(|| bundled(pictures::earth(), side), Ok)?,
+            moon.map_or_else(|| bundled(pictures::moon(), side), Ok)?,
+            mars.map_or_else(|| bundled(pictures::mars(), side), Ok)?,
+        ];
         Ok(Box::new(Self {
             port,
-            pictures: [
-                earth.unwrap_or_else(pictures::earth),
-                moon.unwrap_or_else(pictures::moon),
-                mars.unwrap_or_else(pictures::mars),
-            ],
+            directory: protocol::encode_directory(pictures.each_ref().map(header)),
+            pictures,
             selected: publisher.field("selected", "", 0),
             requests: publisher.field("requests", "", 0),
             bad_requests: publisher.field("bad_requests", "", 0),
             switch: Switch::publish(publisher, power.unwrap_or(true)),
+            states: States::publish(publisher),
+            conditions: 0,
         }))
     }
 
@@ -134,12 +157,7 @@ impl Payload {
     }
 
     fn write_directory(&self, cx: &mut Context) {
-        let directory = self.pictures.each_ref().map(|picture| Header {
-            width: picture.width() as u16,
-            height: picture.height() as u16,
-            checksum: crc32fast::hash(picture),
-        });
-        self.port.write(cx, CONTROL_SUBADDRESS, &protocol::encode_directory(directory));
+        self.port.write(cx, CONTROL_SUBADDRESS, &self.directory);
     }
 }
 
@@ -155,19 +173,31 @@ impl Model for Payload {
             let counter = self.serve(cx, request.data).map_or(self.bad_requests, |()| self.requests);
             let count = cx.get(counter);
             cx.set(counter, count.wrapping_add(1));
+        } else if let Some((place, is_raised)) = self.states.handle(entry, argument, self.port, cx) {
+            let (_, bit) = CONDITIONS[place];
+            self.conditions = if is_raised { self.conditions | bit } else { self.conditions & !bit };
+            self.port.set_conditions(cx, self.conditions);
         } else if self.switch.handle(entry, self.port, cx) {
+            self.conditions = 0;
             cx.set(self.selected, 0);
             self.write_directory(cx);
         }
         Ok(())
     }
 
+    fn renew(&mut self, _: Random) -> bool {
+        self.switch.renew();
+        self.conditions = 0;
+        true
+    }
+
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        pack(&self.switch.is_on)
+        pack(&(self.switch.is_on, self.conditions))
     }
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        self.switch.is_on = unpack(state)?;
+        // A state may end before its conditions, and then has none.
+        (self.switch.is_on, self.conditions) = unpack(&[state, &[0]].concat())?;
         Ok(())
     }
 }

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use flatsat_bench::{Built, SettingError, Settings};
 use flatsat_bus::ControllerPort;
 use flatsat_core::mil1553::{Message, Outcome, Record, Status};
-use flatsat_kernel::{Context, Entry, Fault, Field, Level, Model, Publisher, Type, ValueRef, pack, unpack};
+use flatsat_kernel::{
+    Context, Entry, Fault, Field, Level, Model, Publisher, Random, Type, ValueRef, pack, unpack,
+};
 
 use super::Purposes;
 use super::data::{DataFields, WordField, Written, claim_names, restore_warnings, warnings};
@@ -176,12 +178,18 @@ impl Model for Controller {
         Ok(())
     }
 
+    fn renew(&mut self, _: Random) -> bool {
+        self.has_failed.fill(false);
+        restore_warnings(self.words(), std::iter::repeat(false));
+        true
+    }
+
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
         pack(&(&self.has_failed, warnings(self.words())))
     }
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        let warnings;
+        let warnings: Vec<bool>;
         (self.has_failed, warnings) = unpack(state)?;
         restore_warnings(self.words(), warnings);
         Ok(())

@@ -57,7 +57,10 @@ pub(super) fn warnings<'a>(words: impl Iterator<Item = &'a WordField>) -> Vec<bo
     words.map(|word| word.has_warned.get()).collect()
 }
 
-pub(super) fn restore_warnings<'a>(words: impl Iterator<Item = &'a WordField>, warnings: Vec<bool>) {
+pub(super) fn restore_warnings<'a>(
+    words: impl Iterator<Item = &'a WordField>,
+    warnings: impl IntoIterator<Item = bool>,
+) {
     words.zip(warnings).for_each(|(word, has_warned)| word.has_warned.set(has_warned));
 }
 

@@ -3,9 +3,11 @@
 mod controller;
 mod data;
 mod schedule;
+pub(crate) mod states;
 mod terminal;
 
 pub use controller::Controller;
+pub(crate) use schedule::{RetryOn, retry};
 pub use terminal::Terminal;
 
 use flatsat_core::mil1553::ModeCode;

@@ -35,7 +35,7 @@ pub(super) struct Schedule {
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum RetryOn {
+pub(crate) enum RetryOn {
     Same,
     Other,
 }
@@ -95,7 +95,7 @@ pub(super) fn sends_data(message: &Message) -> bool {
     message.transmit_command.is_none() && !message.command.is_transmit() && message.command.data_words() > 0
 }
 
-fn retry(order: &[RetryOn], on_status: u16) -> Result<Retry, SettingError> {
+pub(crate) fn retry(order: &[RetryOn], on_status: u16) -> Result<Retry, SettingError> {
     if order.len() > MAX_RETRIES {
         return Err(SettingError::new("retries", format!("a message has at most {MAX_RETRIES} retries")));
     }

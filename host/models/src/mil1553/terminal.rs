@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use flatsat_bench::{Built, SettingError, Settings, Span};
 use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec, check_range};
-use flatsat_core::mil1553::{
-    Buffering, Direction, Handled, Legality, MAX_DATA_WORDS, Status, TerminalConfig,
-};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Type, ValueRef, pack, unpack};
+use flatsat_core::mil1553::{Buffering, Direction, Handled, Legality, MAX_DATA_WORDS, TerminalConfig};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef, pack, unpack};
 use serde::Deserialize;
 
 use super::data::{DataFields, WordField, Written, claim_names, restore_warnings, warnings};
+use super::states::{CONDITIONS, States};
 use super::{Mode, Purposes};
 use crate::power::{SWITCH_NAMES, Switch};
 
@@ -133,6 +132,7 @@ impl TerminalSettings {
 pub struct Terminal {
     port: TerminalPort,
     switch: Switch,
+    states: States,
     /// Each subaddress's number and fields.
     subaddresses: Vec<(u8, DataFields)>,
     /// By number, the place of each subaddress that receives.
@@ -154,13 +154,12 @@ impl Terminal {
         let settings: TerminalSettings = settings.parse()?;
         let port = TerminalPort::publish(publisher, settings.bus.clone(), settings.spec())?;
         let status_written = publisher.interrupt("status_written", Type::Nothing);
-        let conditions = [
-            ("service_request", settings.service_request, Status::SERVICE_REQUEST),
-            ("busy", settings.busy, Status::BUSY),
-            ("subsystem_flag", settings.subsystem_flag, Status::SUBSYSTEM_FLAG),
-            ("terminal_flag", settings.terminal_flag, Status::TERMINAL_FLAG),
-        ]
-        .map(|(name, initial, bit)| (publisher.field(name, "", initial), initial, bit));
+        let initial =
+            [settings.service_request, settings.busy, settings.subsystem_flag, settings.terminal_flag];
+        let conditions = std::array::from_fn(|place| {
+            let (name, bit) = CONDITIONS[place];
+            (publisher.field(name, "", initial[place]), initial[place], bit)
+        });
         let [vector, built_in_test] =
             [("vector", settings.vector), ("built_in_test", settings.built_in_test)]
                 .map(|(name, initial)| WordField::publish(publisher, name.into(), initial));
@@ -178,6 +177,7 @@ impl Terminal {
             mode_code: publisher.field("mode_code", "", -1),
             mode_data: publisher.field("mode_data", "", 0),
             switch: Switch::publish(publisher, settings.power.unwrap_or(true)),
+            states: States::default(),
         };
         let mut taken =
             ITEMS.into_iter().chain(flatsat_bus::PORT_NAMES).chain(SWITCH_NAMES).map(String::from).collect();
@@ -186,6 +186,7 @@ impl Terminal {
                 .add(subaddress, publisher, &mut taken)
                 .map_err(|error| error.within(&format!("subaddresses.{place}")))?;
         }
+        terminal.states = States::publish(publisher);
         Ok(Box::new(terminal))
     }
 
@@ -269,6 +270,11 @@ impl Model for Terminal {
             let (subaddress, fields) = &self.subaddresses[place];
             let words = fields.collect(cx, written)?;
             self.port.write(cx, *subaddress, &words);
+        } else if self.states.owns(entry) {
+            if let Some((place, is_raised)) = self.states.handle(entry, argument, self.port, cx) {
+                cx.set(self.conditions[place].0, is_raised);
+                self.update_status(cx);
+            }
         } else if !self.switch.owns(entry) {
             self.update_status(cx);
         } else if self.switch.handle(entry, self.port, cx) {
@@ -277,12 +283,18 @@ impl Model for Terminal {
         Ok(())
     }
 
+    fn renew(&mut self, _: Random) -> bool {
+        self.switch.renew();
+        restore_warnings(self.words(), std::iter::repeat(false));
+        true
+    }
+
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
         pack(&(self.switch.is_on, warnings(self.words())))
     }
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        let warnings;
+        let warnings: Vec<bool>;
         (self.switch.is_on, warnings) = unpack(state)?;
         restore_warnings(self.words(), warnings);
         Ok(())
