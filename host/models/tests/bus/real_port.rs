@@ -7,6 +7,7 @@ use flatsat_board::port::{Capabilities, Channels};
 use flatsat_core::mil1553::Record;
 use flatsat_kernel::*;
 
+use crate::injection::inject_at;
 use crate::run::{Run, run_bench};
 
 /// Counts what it is asked to be and to send, and reports two messages at its start.
@@ -140,4 +141,20 @@ fn a_fault_reaches_hardware_only_by_name() {
         "cannot inject faults",
     );
     assert_eq!(attempt(1, true, SIMULATED, &bus("dead_bus")).unwrap().int("io.faults"), 1);
+}
+
+#[test]
+fn an_injected_fault_reaches_hardware_only_by_name_and_if_it_ends_by_itself() {
+    for (allowed, keys, sent) in [
+        ("dead_bus", "times = 1", 1),
+        ("dead_bus", "until = '4ms'", 1),
+        ("parity", "times = 1", 0),
+        ("dead_bus", "terminal = 1", 0),
+        ("dead_bus", "times = 1, probability = 0.5", 0),
+    ] {
+        let injection = inject_at("1ms", "x", &format!("kind = 'dead_bus', {keys}"));
+        let run =
+            attempt(1, true, SIMULATED, &format!("[buses.main]\nreal_faults = [{allowed:?}]{injection}"));
+        assert_eq!(run.unwrap().int("io.faults"), sent, "{allowed} {keys}");
+    }
 }

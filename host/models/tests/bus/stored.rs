@@ -10,7 +10,7 @@ use rand::Rng;
 use crate::run::{Keeper, Outputs, TWO_TERMINALS, build};
 
 /// Retries, faults that count, queues, RT-to-RT, aperiodic messages, power and a random stream.
-const BUSY_BUS: &str = r#"minor_frame = "1ms"
+pub const BUSY_BUS: &str = r#"minor_frame = "1ms"
 retries = ["same", "other"]
 messages = [
     { name = "put", to = { terminal = 1, subaddress = 30 }, word_names = ["count"] },
@@ -51,19 +51,35 @@ value = false
 at = "13ms"
 write = "two.power"
 value = true
+[[timeline]]
+at = "3ms"
+call = "bus.inject"
+argument = "id = 'noise'\nkind = 'sync'\nword = 0\nprobability = 0.2"
+[[timeline]]
+at = "5ms"
+call = "one.state.silent"
+argument = true
+[[timeline]]
+at = "7ms"
+call = "one.state.silent"
+argument = false
+[[timeline]]
+at = "16ms"
+call = "bus.withdraw"
+argument = "noise"
 [record]
 fields = ["*"]
 "#;
 
-fn demo(name: &str) -> (String, std::path::PathBuf) {
+pub fn demo(name: &str) -> (String, std::path::PathBuf) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/demos").join(name);
     (std::fs::read_to_string(folder.join("bench.toml")).unwrap(), folder)
 }
 
-struct Rig(Kernel, Rc<RefCell<Outputs>>);
+pub struct Rig(pub Kernel, pub Rc<RefCell<Outputs>>);
 
 impl Rig {
-    fn start(text: &str, folder: &Path) -> Self {
+    pub fn start(text: &str, folder: &Path) -> Self {
         let (mut bench, outputs) = (build(text, folder).unwrap().1, Rc::<RefCell<Outputs>>::default());
         bench.kernel.set_observer(Box::new(Keeper(outputs.clone(), bench.columns)));
         bench.kernel.initialise().unwrap();
@@ -71,7 +87,7 @@ impl Rig {
     }
 
     /// What it puts out from now to `end`, and its values then.
-    fn run_on(&mut self, end: Time) -> (Outputs, Vec<String>) {
+    pub fn run_on(&mut self, end: Time) -> (Outputs, Vec<String>) {
         self.1.take();
         self.0.run_until(end).unwrap();
         (self.1.take(), self.0.values().map(|value| format!("{value:?}")).collect())
