@@ -1,0 +1,206 @@
+//! Judges a recorded table: time in seconds in the first column, then one column for each field.
+
+use std::convert::Infallible;
+use std::io::Read;
+
+use flatsat_bench::SettingError;
+use flatsat_expr::Source;
+use flatsat_kernel::{Time, Type, Value, ValueRef, nearest};
+use flatsat_record::spreadsheet::{self, Row, Sheet};
+
+use crate::monitor::{Conditions, Monitor};
+use crate::property::in_property;
+use crate::untyped::Readings;
+use crate::{Property, Verdict};
+
+/// What a run's `values.csv` calls its first column. Such a table has every value in every row.
+const OWN_TIME_COLUMN: &str = "time_s";
+
+#[derive(Debug)]
+pub enum TraceError {
+    /// The key starts at the root of the properties' file.
+    Property(SettingError),
+    Table(spreadsheet::Error),
+}
+
+impl From<spreadsheet::Error> for TraceError {
+    fn from(error: spreadsheet::Error) -> Self {
+        Self::Table(error)
+    }
+}
+
+#[derive(Debug)]
+pub struct Checked {
+    /// Their times count from the first row.
+    pub verdicts: Vec<Verdict>,
+    pub rows: u64,
+    /// The first row's time in nanoseconds.
+    pub start: i64,
+    pub duration: Time,
+}
+
+/// A column, read as one type.
+struct Field {
+    name: String,
+    column: usize,
+    value: Value,
+    has_value: bool,
+}
+
+struct Fields(Vec<Field>);
+
+impl Source<usize> for Fields {
+    type Error = Infallible;
+
+    #[inline]
+    fn value(&mut self, field: usize) -> Result<ValueRef<'_>, Infallible> {
+        Ok(self.0[field].value.view())
+    }
+}
+
+struct Checker {
+    monitors: Vec<(Monitor, Conditions<usize>)>,
+    fields: Fields,
+    is_own: bool,
+}
+
+/// Reads the table once, in constant memory. Of several rows with one time, the last counts.
+pub fn check_trace(properties: &[Property], table: impl Read) -> Result<Checked, TraceError> {
+    let names = bind(properties, |_| Ok(()))?.1.0;
+    let mut sheet = Sheet::open(table, &names.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>())?;
+    let (header, header_line) = (sheet.header().to_vec(), sheet.header_line());
+    let mut checker = Checker::new(properties, &header)?;
+
+    let no_rows =
+        || spreadsheet::Error { line: header_line, cause: "there is no row below the header".into() };
+    let first = sheet.next_row()?.ok_or_else(no_rows)?;
+    // A table need not begin in the sheet's first column.
+    let is_used = |&column: &usize| !header[column].is_empty() || !first.is_empty(column);
+    let time_column = (0..header.len()).find(is_used).unwrap_or(0);
+    let time_of = |row: &Row| match row.is_empty(time_column) {
+        true => Err(row.error("this row has no time".into())),
+        false => row.nanos(time_column).map_err(|cause| row.error(cause)),
+    };
+    let start = time_of(&first)?;
+    let since_start = |time: i64| Time::from_nanos(time.abs_diff(start));
+    let (mut instant, mut line, mut rows) = (start, first.line(), 1);
+    checker.take(&first)?;
+    while let Some(row) = sheet.next_row()? {
+        let time = time_of(&row)?;
+        if time < instant {
+            let [from, to] = [instant, time].map(seconds);
+            return Err(row.error(format!("time goes back from {from} s to {to} s")).into());
+        }
+        if time > instant {
+            checker.see(since_start(instant), line)?;
+        }
+        checker.take(&row)?;
+        (instant, line, rows) = (time, row.line(), rows + 1);
+    }
+    let duration = since_start(instant);
+    checker.see(duration, line)?;
+    let verdicts = checker.monitors.iter().map(|(monitor, _)| monitor.verdict()).collect();
+    Ok(Checked { verdicts, rows, start, duration })
+}
+
+impl Checked {
+    /// A verdict's time as the table would write it.
+    pub fn seconds(&self, time: Time) -> String {
+        seconds(self.start.saturating_add_unsigned(time.as_nanos()))
+    }
+}
+
+fn seconds(nanos: i64) -> String {
+    let (sign, size) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+    let text = format!("{sign}{}.{:09}", size / 1_000_000_000, size % 1_000_000_000);
+    text.trim_end_matches('0').trim_end_matches('.').into()
+}
+
+/// `admit` may refuse a name.
+fn bind(
+    properties: &[Property],
+    admit: impl Fn(&str) -> Result<(), String>,
+) -> Result<(Vec<Conditions<usize>>, Readings), TraceError> {
+    let mut readings = Readings::default();
+    let bound = properties.iter().enumerate().map(|(index, property)| {
+        Conditions::new(property, |text| readings.parse(text, &admit)).map_err(in_property(index))
+    });
+    Ok((bound.collect::<Result<_, _>>().map_err(TraceError::Property)?, readings))
+}
+
+fn column_of(name: &str, header: &[String]) -> Result<usize, String> {
+    let mut named = (0..header.len()).filter(|&column| header[column] == name);
+    match (named.next(), named.next()) {
+        (Some(column), None) => Ok(column),
+        (Some(_), Some(_)) => Err(format!("the trace has two columns called {name:?}")),
+        (None, _) => {
+            let near = nearest(name, header.iter().map(String::as_str)).unwrap_or_default();
+            let is_plain = near.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
+            let hint = if is_plain { "" } else { ", which a condition writes between backticks" };
+            Err(format!("the trace has no column {name:?}; the nearest is {near:?}{hint}"))
+        }
+    }
+}
+
+impl Checker {
+    fn new(properties: &[Property], header: &[String]) -> Result<Self, TraceError> {
+        let (conditions, Readings(readings)) = bind(properties, |name| column_of(name, header).map(drop))?;
+        let field = |(name, kind): (String, Type)| {
+            let column = column_of(&name, header).expect("binding has admitted the name");
+            Field { name, column, value: Value::default_of(kind), has_value: false }
+        };
+        Ok(Self {
+            monitors: properties.iter().map(Monitor::new).zip(conditions).collect(),
+            fields: Fields(readings.into_iter().map(field).collect()),
+            is_own: header[0] == OWN_TIME_COLUMN,
+        })
+    }
+
+    #[inline]
+    fn take(&mut self, row: &Row) -> Result<(), spreadsheet::Error> {
+        for field in &mut self.fields.0 {
+            field.take(row, self.is_own).map_err(|cause| row.error(format!("{}: {cause}", field.name)))?;
+        }
+        Ok(())
+    }
+
+    /// Shows the monitors the instant whose last row is on `line`.
+    #[inline]
+    fn see(&mut self, now: Time, line: u64) -> Result<(), spreadsheet::Error> {
+        if now == Time::ZERO
+            && let Some(Field { name, .. }) = self.fields.0.iter().find(|field| !field.has_value)
+        {
+            return Err(spreadsheet::Error {
+                line,
+                cause: format!("{name} has no value at the trace's start"),
+            });
+        }
+        for (monitor, conditions) in &mut self.monitors {
+            if monitor.decided().is_none() {
+                let Ok(truths) = conditions.evaluate(&mut self.fields);
+                monitor.see(now, truths);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Field {
+    /// An empty cell leaves the value as it was.
+    #[inline]
+    fn take(&mut self, row: &Row, is_own: bool) -> Result<(), String> {
+        match &mut self.value {
+            Value::Text(text) if is_own => spreadsheet::recover_text(row.text(self.column)?, text),
+            // Text starts out empty.
+            Value::Text(_) if row.is_empty(self.column) => {}
+            Value::Text(text) => row.text(self.column)?.trim().clone_into(text),
+            _ if row.is_empty(self.column) => return Ok(()),
+            Value::Bool(truth) => *truth = row.truth(self.column)?,
+            Value::Int(integer) => *integer = row.integer(self.column)?,
+            Value::Float(number) => *number = row.number(self.column)?,
+            _ => unreachable!("conditions read only scalars"),
+        }
+        self.has_value = true;
+        Ok(())
+    }
+}
