@@ -1,40 +1,68 @@
 //! The bundled benches: `flatsat demo` and `flatsat new`.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
-use flatsat_bench::Source;
+use flatsat_bench::{Override, Source};
+use flatsat_campaign::JOURNAL;
 use flatsat_plugin::{TEMPLATES, Template};
 
 use crate::run::{self, Options, folder};
-use crate::{Failure, terminal};
+use crate::{Failure, terminal, verify};
 
 pub const DEFAULT: &str = "obsw";
+const BENCH: &str = "bench.toml";
+const CAMPAIGN: &str = "campaign.toml";
+/// Where, among its results, a demo's campaign keeps the files from which its runs can be replayed.
+const COPY: &str = "bench";
 
-/// Each bench file opens with a comment of one line that says what it is.
-const DEMOS: [(&str, &str); 5] = [
-    ("camera", include_str!("../demos/camera/bench.toml")),
-    ("obsw", include_str!("../demos/obsw/bench.toml")),
-    ("mixed", include_str!("../demos/mixed/bench.toml")),
-    ("busload", include_str!("../demos/busload/bench.toml")),
-    ("signals", include_str!("../demos/signals/bench.toml")),
-];
+/// What `flatsat demo` does with a demo.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shows {
+    Run,
+    Campaign,
+}
 
-macro_rules! files {
-    ($folder:literal: $($name:literal),*) => {
-        &[$(($name, include_bytes!(concat!("../demos/", $folder, "/", $name)))),*]
+struct Demo {
+    name: &'static str,
+    shows: Shows,
+    /// It opens with a comment of one line that says what it is.
+    bench: &'static str,
+    /// What it has beside its bench file.
+    files: &'static [(&'static str, &'static [u8])],
+}
+
+macro_rules! demo {
+    ($name:literal, $shows:ident $(, $file:literal)*) => {
+        Demo {
+            name: $name,
+            shows: Shows::$shows,
+            bench: include_str!(concat!("../demos/", $name, "/bench.toml")),
+            files: &[$(($file, include_bytes!(concat!("../demos/", $name, "/", $file)))),*],
+        }
     };
 }
 
-/// The files that a demo has beside its bench file.
-fn files(demo: &str) -> &'static [(&'static str, &'static [u8])] {
-    match demo {
-        "obsw" => files!("obsw":
-            "obsw.elf", "source/Makefile", "source/ace.c", "source/ace.h", "source/board.h", "source/camera.c",
-            "source/camera.h", "source/console.c", "source/console.h", "source/crc32.c", "source/crc32.h",
-            "source/bare/link.ld", "source/bare/main.c", "source/bare/start.S", "source/rtems/init.c"
-        ),
-        _ => &[],
+#[rustfmt::skip]
+const DEMOS: &[Demo] = &[
+    demo!("camera", Run),
+    demo!("obsw", Run, "campaign.toml",
+        "obsw.elf", "source/Makefile", "source/ace.c", "source/ace.h", "source/board.h", "source/camera.c",
+        "source/camera.h", "source/console.c", "source/console.h", "source/crc32.c", "source/crc32.h",
+        "source/bare/link.ld", "source/bare/main.c", "source/bare/start.S", "source/rtems/init.c"
+    ),
+    demo!("mixed", Run),
+    demo!("busload", Run),
+    demo!("signals", Run),
+    demo!("walk", Campaign, "campaign.toml"),
+    demo!("mci", Campaign, "campaign.toml"),
+    demo!("fdir", Campaign, "campaign.toml"),
+];
+
+impl Demo {
+    fn all_files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+        [(BENCH, self.bench.as_bytes())].into_iter().chain(self.files.iter().copied())
     }
 }
 
@@ -44,11 +72,10 @@ fn write(file: &Path, content: &[u8]) -> Result<(), Failure> {
         .map_err(Failure::run)
 }
 
-fn find(name: &str) -> Result<&'static str, Failure> {
-    let names = DEMOS.map(|demo| demo.0).join(", ");
-    let found = DEMOS.iter().find(|demo| demo.0 == name).map(|demo| demo.1);
-    let models = TEMPLATES.map(|template| template.name).join(", ");
-    found.ok_or_else(|| {
+fn find(name: &str) -> Result<&'static Demo, Failure> {
+    DEMOS.iter().find(|demo| demo.name == name).ok_or_else(|| {
+        let names = DEMOS.iter().map(|demo| demo.name).collect::<Vec<_>>().join(", ");
+        let models = TEMPLATES.map(|template| template.name).join(", ");
         Failure::input(anyhow!(
             "there is no bundled bench {name:?}; there are {names}, and for `flatsat new` also {models}"
         ))
@@ -56,19 +83,63 @@ fn find(name: &str) -> Result<&'static str, Failure> {
 }
 
 pub fn list() -> Result<(), Failure> {
-    DEMOS.iter().try_for_each(|(name, text)| {
+    DEMOS.iter().try_for_each(|Demo { name, bench, .. }| {
         terminal::print(format_args!(
             "{name:<10}{}",
-            text.lines().next().unwrap_or_default().trim_start_matches("# ")
+            bench.lines().next().unwrap_or_default().trim_start_matches("# ")
         ))
     })
 }
 
-pub fn run(name: &str, mut options: Options) -> Result<(), Failure> {
-    let files = files(name).iter().map(|&(file, content)| (file.into(), content.into())).collect();
-    let source = Source { name: format!("demo {name}"), text: find(name)?.into(), folder: ".".into(), files };
+pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Failure> {
+    let demo = find(name)?;
+    if demo.shows == Shows::Campaign {
+        return run_campaign(demo, jobs, options);
+    }
+    if jobs.is_some() {
+        return Err(Failure::input(anyhow!("--jobs is for campaigns, and the demo {name} is one run")));
+    }
+    let files = demo.files.iter().map(|&(file, content)| (file.into(), content.into())).collect();
+    let source = Source {
+        name: format!("demo {name}"),
+        text: demo.bench.into(),
+        folder: ".".into(),
+        files,
+        base: None,
+    };
     options.placement.spawn_by_default();
     run::run(source, name, options)
+}
+
+fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), Failure> {
+    let Options { duration, seed, speed, out, mut overrides, no_record, arm, json, placement, steering } =
+        options;
+    if speed.is_some() || no_record || steering != Default::default() || placement.control.is_some() {
+        return Err(Failure::input(anyhow!(
+            "the demo {0} is a campaign, and these options are for one run; copy it out with \
+             `flatsat new {0} --from {0}`, and use `flatsat run`",
+            demo.name
+        )));
+    }
+    overrides.extend(
+        duration
+            .map(|time| Override { key: "bench.duration".into(), value: format!("{}ns", time.as_nanos()) }),
+    );
+    let out = out.map_or_else(|| folder::create_next(demo.name), Ok)?;
+    // An attempt that was refused has left only the copy.
+    let copy = out.join(COPY);
+    let has_only_copy =
+        fs::read_dir(&out).is_ok_and(|mut all| all.all(|one| one.is_ok_and(|one| one.path() == copy)));
+    if !has_only_copy && !out.join(JOURNAL).exists() {
+        folder::check_unused(&out)?;
+    }
+    for (file, content) in demo.all_files().map(|(file, content)| (copy.join(file), content)) {
+        if !fs::read(&file).is_ok_and(|there| there == content) {
+            write(&file, content)?;
+        }
+    }
+    let options = verify::Options { seed, jobs, out: Some(out), overrides, dask: None, arm, json, placement };
+    verify::conduct(&copy.join(CAMPAIGN), demo.name, options)
 }
 
 fn copy_template(Template { build, files, .. }: &Template, dir: &Path) -> Result<(), Failure> {
@@ -85,9 +156,18 @@ pub fn copy(name: &str, dir: &Path) -> Result<(), Failure> {
     if let Some(template) = TEMPLATES.iter().find(|template| template.name == name) {
         return copy_template(template, dir);
     }
-    let (text, file) = (find(name)?, dir.join("bench.toml"));
+    let demo = find(name)?;
     folder::check_unused(dir)?;
-    write(&file, text.as_bytes())?;
-    files(name).iter().try_for_each(|(file, content)| write(&dir.join(file), content))?;
-    terminal::print(format_args!("Wrote {0}. Run it with:\n  flatsat run {0} --spawn", file.display()))
+    demo.all_files().try_for_each(|(file, content)| write(&dir.join(file), content))?;
+    terminal::print(format_args!(
+        "Wrote {0}. Run it with:\n  flatsat run {0} --spawn",
+        dir.join(BENCH).display()
+    ))?;
+    match demo.files.iter().any(|file| file.0 == CAMPAIGN) {
+        true => terminal::print(format_args!(
+            "and its campaign with:\n  flatsat verify {}",
+            dir.join(CAMPAIGN).display()
+        )),
+        false => Ok(()),
+    }
 }

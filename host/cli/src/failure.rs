@@ -7,6 +7,8 @@ use flatsat_simnet::Error;
 
 use crate::terminal::say;
 
+const UNDECIDED: u8 = 3;
+
 #[derive(Debug)]
 pub struct Failure {
     status: u8,
@@ -24,14 +26,34 @@ impl Failure {
         Self { status: 2, error: error.into() }
     }
 
+    /// The work gave no answer either way.
+    pub fn undecided(error: impl Into<anyhow::Error>) -> Self {
+        Self { status: UNDECIDED, error: error.into() }
+    }
+
     pub fn report(self) -> ExitCode {
-        say(format_args!("error: {:#}", self.error));
+        say(format_args!("{}: {self}", if self.status == UNDECIDED { "undecided" } else { "error" }));
         ExitCode::from(self.status)
     }
 
     /// What to tell the other side of a link.
     pub fn for_peers(&self) -> Error {
-        Error::Failed(format!("{:#}", self.error))
+        Error::Failed(self.to_string())
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:#}", self.error)
+    }
+}
+
+impl From<flatsat_campaign::Error> for Failure {
+    fn from(error: flatsat_campaign::Error) -> Self {
+        match error {
+            flatsat_campaign::Error::Input(_) => Self::input(error),
+            flatsat_campaign::Error::Failed(_) => Self::run(error),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{Failure, terminal};
 /// Drives a session for as long as the run is to last.
 pub type Pilot<'a> = Box<dyn FnOnce(&mut Session) -> Ending + 'a>;
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Control")]
 pub struct Steering {
     /// Start held, and hold at the end until a client ends the run
