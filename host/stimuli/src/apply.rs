@@ -1,6 +1,6 @@
 //! Applying an occurrence of a stimulus, and undoing it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Arguments};
 
 use flatsat_bus::injection;
@@ -46,6 +46,8 @@ pub struct Effects {
     tiles: BTreeMap<u64, LaidTile>,
     /// The knobs that a tile has covered.
     tiled: Vec<usize>,
+    /// The states that have ended while their models were absent.
+    overdue: BTreeSet<usize>,
     #[serde(skip)]
     factors: Vec<f64>,
 }
@@ -148,6 +150,7 @@ impl Effects {
         self.open.clear();
         self.tiles.clear();
         self.tiled.clear();
+        self.overdue.clear();
     }
 
     /// Says whether there is something to undo at the occurrence's end.
@@ -289,6 +292,10 @@ impl Effects {
                         _ if !was_in_effect => {
                             it.log(format_args!("over; {name} keeps what was written since"))
                         }
+                        (Control::State(_), _) if !it.is_present(place) => {
+                            self.overdue.insert(place);
+                            it.log(format_args!("over; {name} is undone if the model comes back"));
+                        }
                         (Control::Presence(..), ValueRef::Bool(true)) => {
                             it.log(format_args!("undone; {name} is present"))
                         }
@@ -313,6 +320,17 @@ impl Effects {
                 self.tiles.remove(&number);
                 it.log(format_args!("undone"));
             }
+        }
+        Ok(())
+    }
+
+    /// Undoes what had to wait for a model to come back.
+    pub fn welcome_back(&mut self, knobs: &Knobs, cx: &mut Oversight) -> Result<(), Rejection> {
+        while let Some(&place) =
+            self.overdue.iter().find(|&&place| cx.kernel().is_present(knobs.all[place].model))
+        {
+            self.overdue.remove(&place);
+            self.settings[place].resume(&knobs.all[place], cx)?;
         }
         Ok(())
     }

@@ -60,9 +60,12 @@ pub fn attach(plan: &Plan, kernel: &mut Kernel) -> Result<(), SettingError> {
         let stimulus = stimulus.map_err(|error| error.within(&format!("stimuli.{name}")))?;
         stimuli.push(stimulus);
     }
+    let absent: BTreeSet<_> =
+        plan.models.iter().filter(|model| model.absent).map(|model| &model.name).collect();
+    let is_present = |model: usize| !absent.contains(&kernel.shop()[model].name);
     // A disabled removal excuses an addition, so that a variant may switch off either.
     for stimulus in stimuli.iter().filter(|stimulus| stimulus.is_enabled) {
-        stimulus.check_presence(&stimuli, &knobs, kernel).map_err(|error| error.within(&stimulus.key))?;
+        stimulus.check_presence(&stimuli, &knobs, is_present).map_err(|error| error.within(&stimulus.key))?;
     }
     stimuli.retain(|stimulus| stimulus.is_enabled);
     let from_file = (stimuli.len(), knobs.all.len());
@@ -124,7 +127,7 @@ impl Injector {
             return refuse("name", format!("there is a stimulus called {name:?} already"));
         }
         let stimulus = Stimulus::read(&name, &table, kernel, &self.roster, &mut self.knobs)?;
-        stimulus.check_presence(&self.stimuli, &self.knobs, kernel)?;
+        stimulus.check_presence(&self.stimuli, &self.knobs, |model| kernel.is_present(model))?;
         self.stimuli.push(stimulus);
         Ok(())
     }
@@ -191,10 +194,12 @@ impl Injector {
             Err(failed) => return Err(failed),
         }
         *occurrences = number;
-        self.follow_tiles(cx).map(drop)
+        self.follow_up(cx).map(drop)
     }
 
-    fn follow_tiles(&mut self, cx: &mut Oversight) -> Result<bool, Rejection> {
+    /// Follows the models that have moved or come back. Says whether a tile has changed a field.
+    fn follow_up(&mut self, cx: &mut Oversight) -> Result<bool, Rejection> {
+        self.progress.effects.welcome_back(&self.knobs, cx)?;
         self.progress.effects.follow_tiles(&self.stimuli, &self.knobs, cx)
     }
 
@@ -243,12 +248,12 @@ impl Overseer for Injector {
             }
             .map_err(fault)?;
         }
-        self.follow_tiles(cx).map(drop).map_err(fault)
+        self.follow_up(cx).map(drop).map_err(fault)
     }
 
     fn react(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
         for _ in 0..MAX_ROUNDS {
-            let mut has_acted = self.follow_tiles(cx).map_err(fault)?;
+            let mut has_acted = self.follow_up(cx).map_err(fault)?;
             for place in 0..self.progress.watching.len() {
                 has_acted |= self.ask(self.progress.watching[place], cx).map_err(fault)?;
             }

@@ -167,6 +167,11 @@ impl Setting {
         Ok(found)
     }
 
+    /// Has a model that is back leave a state that ended while it was absent.
+    pub fn resume(&mut self, knob: &Knob, cx: &mut Oversight) -> Result<(), Rejection> {
+        self.show(knob, false, cx)
+    }
+
     /// Says whether the field has changed.
     pub fn scale(&mut self, factor: f64, knob: &Knob, cx: &mut Oversight) -> Result<bool, Rejection> {
         if factor == 1.0 && !self.is_scaled() || !self.catch_up(knob, cx) && factor == self.factor {
@@ -225,12 +230,11 @@ impl Setting {
                 self.is_forced = forces;
             }
             Control::Presence(model, power) => set_present(model, power, value == Value::Bool(true), cx)?,
-            Control::State(entry) => {
-                if is_new && cx.kernel().is_present(knob.model) {
-                    cx.obey(Command::Call(entry, value.view()))?;
-                }
+            Control::State(entry) if is_new && cx.kernel().is_present(knob.model) => {
+                cx.obey(Command::Call(entry, value.view()))?;
                 self.shown = value;
             }
+            Control::State(_) => {}
         }
         // The model may have answered the write with another value.
         self.shown = self.read(knob, cx).to_value();

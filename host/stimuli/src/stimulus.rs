@@ -106,15 +106,19 @@ impl Stimulus {
     }
 
     /// Refuses to add where no target can be absent, or to remove where none can be present.
-    pub fn check_presence(&self, others: &[Self], knobs: &Knobs, kernel: &Kernel) -> Checked<()> {
+    pub fn check_presence(
+        &self,
+        others: &[Self],
+        knobs: &Knobs,
+        is_present: impl Fn(usize) -> bool,
+    ) -> Checked<()> {
         let Technique::Entity { knobs: targets, adds } = &self.technique else { return Ok(()) };
         let reverses = |other: &Self, knob: &usize| match &other.technique {
             Technique::Entity { knobs, adds: other_adds } => other_adds != adds && knobs.contains(knob),
             _ => false,
         };
         let can_turn = |knob: &usize| {
-            kernel.is_present(knobs.all[*knob].model) != *adds
-                || others.iter().any(|other| reverses(other, knob))
+            is_present(knobs.all[*knob].model) != *adds || others.iter().any(|other| reverses(other, knob))
         };
         match (targets.iter().any(can_turn), adds) {
             (true, _) => Ok(()),
