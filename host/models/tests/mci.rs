@@ -70,7 +70,6 @@ fn each_injection_moves_the_outcome_its_way() {
         ("inject = 'value'; field = 'delay'; value = 1", 1.0),
         ("inject = 'value'; field = 'sight'; value = 1", -1.0),
         ("inject = 'tile'; region = { x = [0, 16], y = [0, 34] }; field = 'delay'; factor = 3", -1.0),
-        ("inject = 'entity'; action = 'add'; every = '1s'; times = 4", 1.0),
         ("inject = 'entity'; action = 'remove'; pick = 6; at = '30s'", -1.0),
         ("inject = 'state'; state = 'injured'; pick = 6; at = '45s'", -1.0),
     ] {
@@ -82,6 +81,13 @@ fn each_injection_moves_the_outcome_its_way() {
             mean_rescued(with_stimulus(&format!("inject = 'message'; to = 'organization'; {keys}")), 200);
         assert!(quiet - mean > 0.7, "{keys}: {mean} against {quiet}");
     }
+}
+
+#[test]
+fn added_firefighters_rescue_more() {
+    let add = "inject = 'entity'; action = 'add'; kind = 'mci.firefighter'; every = '1s'; times = 4";
+    let [quiet, more] = [build("", &[]).unwrap(), with_stimulus(add)].map(|kernel| mean_rescued(kernel, 200));
+    assert!(more - quiet > 0.3, "{more} against {quiet}");
 }
 
 #[test]
