@@ -19,6 +19,7 @@ use crate::process::program_hash;
 use crate::{Failure, terminal};
 
 pub const COMMAND: &str = "child";
+const NOT_FOR_USERS: &str = "only flatsat itself can use this command";
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -76,12 +77,16 @@ impl Drop for Child {
     }
 }
 
+/// The side of a process that carries a campaign's runs out.
+pub fn work_for_campaign() -> Result<(), Failure> {
+    let served = flatsat_campaign::workers::serve(&flatsat_models::registry());
+    served.context(NOT_FOR_USERS).map_err(Failure::input)
+}
+
 /// The child's side.
 pub fn work() -> Result<(), Failure> {
     let line = io::stdin().lines().next().transpose().map_err(Failure::run)?.unwrap_or_default();
-    let job = serde_json::from_str(&line)
-        .context("only flatsat itself can use this command")
-        .map_err(Failure::input)?;
+    let job = serde_json::from_str(&line).context(NOT_FOR_USERS).map_err(Failure::input)?;
     std::thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         process::exit(1)
