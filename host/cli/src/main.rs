@@ -1,6 +1,7 @@
 //! The `flatsat` command.
 
 mod bus;
+mod check;
 mod child;
 mod demo;
 mod exec;
@@ -13,6 +14,7 @@ mod process;
 mod run;
 mod terminal;
 mod test;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,7 +29,7 @@ pub(crate) use failure::Failure;
 #[command(
     version,
     after_help = "Example:\n  flatsat demo\n\n\
-    Exit status: 0 success, 1 the run failed, 2 bad input or usage."
+    Exit status: 0 success, 1 the run failed, 2 bad input or usage, 3 undecided."
 )]
 enum Command {
     /// Run a bundled bench, nodes included, and show its result
@@ -39,6 +41,9 @@ enum Command {
         /// Name the bundled benches
         #[arg(long)]
         list: bool,
+        /// For a demo that is a campaign: how many runs go on at once [default: all cores]
+        #[arg(long, value_name = "N", value_parser = verify::jobs())]
+        jobs: Option<u16>,
         #[command(flatten)]
         options: run::Options,
     },
@@ -65,6 +70,19 @@ enum Command {
         after_help = "Examples:\n  flatsat test\n  flatsat test tests --bench bench.toml --junit report.xml"
     )]
     Test(test::Options),
+    /// Run a bench many times, and say how likely it is to have its properties
+    #[command(after_help = "Without real hardware, models placed on nodes run in this process.\n\n\
+        Examples:\n  flatsat verify campaign.toml\n  \
+        flatsat verify campaign.toml --set campaign.delta=0.02 --out results")]
+    Verify {
+        #[arg(value_name = "CAMPAIGN.toml")]
+        campaign: PathBuf,
+        #[command(flatten)]
+        options: verify::Options,
+    },
+    /// Judge a recorded trace by timed properties
+    #[command(after_help = "Example:\n  flatsat check runs/walk-1/values.csv --properties campaign.toml")]
+    Check(check::Options),
     /// List the built-in kinds of model, or a bench's fields and routines
     #[command(after_help = "Examples:\n  flatsat models\n  flatsat models bench.toml --json")]
     Models(models::Options),
@@ -87,6 +105,10 @@ enum Command {
     Node(node::Command),
     #[command(name = child::COMMAND, hide = true)]
     Child,
+    #[command(name = flatsat_campaign::workers::COMMAND, hide = true)]
+    Worker,
+    #[command(name = flatsat_campaign::evidence::COMMAND, hide = true)]
+    Witness,
 }
 
 fn main() -> ExitCode {
@@ -99,12 +121,14 @@ fn main() -> ExitCode {
     }
     let outcome = match command {
         Command::Demo { list: true, .. } => demo::list(),
-        Command::Demo { name, options, .. } => demo::run(&name, options),
+        Command::Demo { name, jobs, options, .. } => demo::run(&name, jobs, options),
         Command::New { dir, from } => demo::copy(&from, &dir),
         Command::Run { bench, options } => Source::read(&bench)
             .map_err(Failure::input)
             .and_then(|source| run::run(source, &run::name_of(&bench), options)),
         Command::Test(options) => test::run(options),
+        Command::Verify { campaign, options } => verify::run(&campaign, options),
+        Command::Check(options) => check::run(options),
         Command::Models(options) => models::run(options),
         Command::Join(options) => join::run(options),
         Command::Exec(options) => return exec::run(options).map_or_else(Failure::report, ExitCode::from),
@@ -112,6 +136,8 @@ fn main() -> ExitCode {
         Command::Bus(command) => bus::run(command),
         Command::Node(command) => node::run(command),
         Command::Child => child::work(),
+        Command::Witness => flatsat_campaign::evidence::serve(&flatsat_models::registry()).map_err(Failure::input),
+        Command::Worker => child::work_for_campaign(),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -9,8 +9,10 @@ mod summary;
 use std::path::{Path, PathBuf};
 
 use flatsat_bench::{Bench, Override, Plan, Source};
+use flatsat_campaign::Trial;
 use flatsat_control::Session;
 use flatsat_kernel::{Driver, Ending, FieldType, Interruption, Kernel, Report, Speed, Time, parse_duration};
+use flatsat_properties::Judge;
 use flatsat_store::Identity;
 
 use crate::Failure;
@@ -61,6 +63,10 @@ pub struct Outcome {
     pub report: Report,
     /// As `run` prints it.
     pub summary: String,
+    /// What a campaign counts of it.
+    pub trial: Trial,
+    /// The names of the properties that did not hold.
+    pub violated: Vec<String>,
 }
 
 /// What the default folders of a bench file's runs are called.
@@ -71,11 +77,12 @@ pub fn name_of(bench: &Path) -> String {
 }
 
 pub fn run(source: Source, name: &str, options: Options) -> Result<(), Failure> {
-    let Outcome { report, summary } = conduct(source, name, &options, &catch_interruption()?, None)?;
+    let Outcome { report, summary, violated, .. } =
+        conduct(source, name, &options, &catch_interruption()?, None)?;
     terminal::print(summary)?;
     match report.ending {
         Ending::Failed(failure) => Err(Failure::run(failure)),
-        _ => Ok(()),
+        _ => crate::check::require_none(&violated),
     }
 }
 
@@ -128,8 +135,15 @@ fn run_bench(
         Recorder::new(folder.as_deref(), !options.no_record, plan, &bench).map_err(Failure::run)?;
     let journal = recorder.journal();
     bench.kernel.set_observer(Box::new(recorder));
-    if pilot.is_none() && plan.duration.is_none() && !bench.kernel.shop().iter().any(|model| model.stops) {
-        terminal::say("the bench has no duration, so end the run with Ctrl-C");
+    if pilot.is_none() && plan.duration.is_none() {
+        let judged = bench.kernel.with_overseer(|judge: &mut Judge, _| judge.stop_when_decided(true));
+        match judged.map_err(Failure::run)? {
+            _ if bench.kernel.shop().iter().any(|model| model.stops) => {}
+            Some(()) => terminal::say(
+                "the bench has no duration, so it runs until all properties are decided, or Ctrl-C",
+            ),
+            None => terminal::say("the bench has no duration, so end the run with Ctrl-C"),
+        }
     }
     let driver = Driver {
         end: plan.duration,
@@ -154,11 +168,12 @@ fn run_bench(
         saved: &journal.saved,
     };
     let shown = if options.json { summary.to_json().to_string() } else { summary.to_string() };
+    let violated = summary.violated();
     let stored = summary.store().and(journal.end(&report).map_err(Failure::run));
     if !matches!(report.ending, Ending::Failed(_)) {
         steered.and(stored)?;
     }
-    Ok(Outcome { report, summary: shown })
+    Ok(Outcome { report, trial: Trial::judged(&bench.kernel), summary: shown, violated })
 }
 
 fn with_progress<T>(

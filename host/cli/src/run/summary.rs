@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
-use flatsat_bench::{Bench, ModelPlan, Plan, sha256};
-use flatsat_kernel::{Ending, FieldType, Lateness, Report, ValueRef};
+use flatsat_bench::{Bench, ModelPlan, Plan};
+use flatsat_kernel::{Ending, FieldType, Lateness, Report, Time, ValueRef};
+use flatsat_properties::{Judge, Property, Verdict};
 use serde_json::{Map, Value, json};
 
 use super::placement::Nodes;
 use super::{folder, recorder};
-use crate::Failure;
 use crate::process::program_hash;
+use crate::{Failure, check};
 
 /// The version of a run's folder: `summary.json`, `log.jsonl` and `values.csv`.
 const FORMAT: u32 = 1;
@@ -80,6 +81,25 @@ impl Summary<'_> {
             .collect()
     }
 
+    /// A run that was interrupted or has failed leaves open what going on could still have changed.
+    fn verdicts(&self) -> Vec<(&Property, Option<Verdict>)> {
+        let Some(judge) = self.bench.kernel.overseer::<Judge>() else { return Vec::new() };
+        let properties = judge.properties().iter();
+        match self.report.ending {
+            Ending::Interrupted | Ending::Failed(_) => properties.zip(judge.decided()).collect(),
+            _ => properties.zip(judge.verdicts().iter().copied().map(Some)).collect(),
+        }
+    }
+
+    /// Where judging began, if that was at a restored state.
+    fn judged_from(&self) -> Option<Time> {
+        self.bench.kernel.overseer().map(Judge::since).filter(|&since| since > Time::ZERO)
+    }
+
+    pub fn violated(&self) -> Vec<String> {
+        check::violated(&self.verdicts())
+    }
+
     pub fn to_json(&self) -> Value {
         let (Report { simulated, wall, lateness, .. }, kernel) = (self.report, &self.bench.kernel);
         let (ending, reason) = ending(self.report);
@@ -103,6 +123,12 @@ impl Summary<'_> {
             result["lateness_us"] = json!({"p50": micros(*p50), "p99": micros(*p99), "max": micros(*max)});
             result["overruns"] = overruns.iter().cloned().collect();
         }
+        if let verdicts @ [_, ..] = &self.verdicts()[..] {
+            result["properties"] = check::to_json(verdicts, |at| at.as_secs_f64().into());
+        }
+        if let Some(since) = self.judged_from() {
+            result["judged_from_s"] = since.as_secs_f64().into();
+        }
         result["values"] = values.into();
         result
     }
@@ -118,7 +144,7 @@ impl Summary<'_> {
             "flatsat": env!("CARGO_PKG_VERSION"),
             "program_sha256": program_hash()?,
             "bench": source.name,
-            "bench_sha256": sha256(source.text.as_bytes()),
+            "bench_sha256": source.hash(),
             "set": overrides.iter().map(ToString::to_string).collect::<Vec<_>>(),
             "seed": setup.seed,
             "epoch": setup.epoch.to_string(),
@@ -167,6 +193,13 @@ impl fmt::Display for Summary<'_> {
         let recorded = self.bench.columns.iter().filter_map(|path| Some((path, kernel.read(path)?)));
         for (path, value) in recorded.filter(|(_, value)| scalar(*value).is_some()).take(SHOWN_VALUES) {
             write!(f, "\n  value      {path} = {value}")?;
+        }
+        f.write_str(&check::to_text(&self.verdicts(), |at| at.to_string()))?;
+        if let Some(since) = self.judged_from() {
+            write!(
+                f,
+                "\n  judged     only from {since}: the restored state was not stored with these properties"
+            )?;
         }
         if let Some(folder) = self.folder {
             write!(f, "\n  results    {}", folder.display())?;
