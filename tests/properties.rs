@@ -82,6 +82,17 @@ fn a_run_without_a_duration_stops_when_all_is_decided() {
 }
 
 #[test]
+fn bounds_pass_on_a_bench_with_no_event_left() {
+    let bench = [
+        "[models.amp]\nkind = 'signal.gain'\ngain = 1\n[[timeline]]\nat = '1s'\nwrite = 'amp.input'\nvalue = 2\n",
+        &property("soon", "bounded_response", "p = 'amp.output > 1'; q = 'false'; within = '1h'"),
+        &property("in_a_day", "deadline", "p = 'amp.output > 2'; within = '1d'"),
+    ];
+    let result = violated(Desk::with_bench(&bench.concat()).run("run bench.toml --no-record --json"));
+    assert_eq!([0, 1].map(|it| result["properties"][it]["at_s"].as_f64()), [Some(3601.0), Some(86400.0)]);
+}
+
+#[test]
 fn an_interrupted_run_leaves_open_what_it_has_not_reached() {
     let bench = [COUNTER, &property("someday", "existence", "p = 'tick.count < 0'")].concat();
     let desk = Desk::with_bench(&bench);

@@ -13,7 +13,8 @@ const FORMAT: u8 = 1;
 
 /// Gives the kernel a [`Judge`], if the bench has properties.
 pub fn attach(plan: &Plan, kernel: &mut Kernel) -> Result<(), SettingError> {
-    let mut judge = Judge { properties: Property::read_all(&plan.properties)?, ..Judge::default() };
+    let (properties, has_duration) = (Property::read_all(&plan.properties)?, plan.duration.is_some());
+    let mut judge = Judge { properties, has_duration, ..Judge::default() };
     for index in 0..judge.properties.len() {
         judge.bind(index, plan.duration, kernel).map_err(in_property(index))?;
     }
@@ -34,12 +35,13 @@ pub struct Judge {
     monitors: Vec<Monitor>,
     verdicts: Vec<Verdict>,
     stops: bool,
+    has_duration: bool,
     due: Time,
     since: Time,
 }
 
 impl Judge {
-    /// Whether to end the run as soon as no verdict can change any more.
+    /// Whether to end the run as soon as no verdict can change any more. Set it before the run.
     pub fn stop_when_decided(&mut self, stops: bool) {
         self.stops = stops;
     }
@@ -94,6 +96,11 @@ impl Judge {
         Ok(())
     }
 
+    /// A run without a duration would otherwise end with its last event, before the bounds have passed.
+    fn keeps_clock_going(&self) -> bool {
+        self.stops && !self.has_duration
+    }
+
     fn begin(&mut self, now: Time) {
         self.monitors.copy_from_slice(&self.fresh);
         self.verdicts.clear();
@@ -127,6 +134,9 @@ impl Overseer for Judge {
 
     fn start(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
         self.watched.iter().for_each(|&field| cx.attend(field, Attention::Review));
+        if self.keeps_clock_going() {
+            self.watched.iter().for_each(|&field| cx.attend(field, Attention::React));
+        }
         self.begin(cx.now());
         Ok(())
     }
@@ -136,8 +146,16 @@ impl Overseer for Judge {
     }
 
     /// The review of this instant does the work.
-    fn wake(&mut self, _: &mut Oversight) -> Result<(), Fault> {
+    fn wake(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
         self.due = Time::MAX;
+        self.react(cx)
+    }
+
+    /// Makes the clock leave this instant even if no event is left. Its review then says what is really due.
+    fn react(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
+        if self.keeps_clock_going() {
+            self.due = cx.now() + Time::from_nanos(1);
+        }
         Ok(())
     }
 
