@@ -2,8 +2,10 @@
 
 mod bench_files;
 mod camera;
+mod campaigns;
 mod control;
 mod exec;
+mod fdir;
 mod firmware;
 mod flashing;
 mod foreign_nodes;
@@ -16,9 +18,12 @@ mod models;
 mod nodes;
 mod obsw;
 mod plugins;
+mod properties;
 mod real_ports;
 mod recordings;
 mod runs;
 mod scripts;
+mod stimuli;
 mod stored_states;
 mod support;
+mod workers;

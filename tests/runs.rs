@@ -116,7 +116,8 @@ fn every_demo_runs_and_its_copy_gives_the_same_recording() {
     let desk = Desk::new();
     let list = desk.run("demo --list").succeeds().stdout;
     assert!(list.lines().count() >= 3);
-    for name in list.lines().map(|line| line.split(' ').next().unwrap()) {
+    let is_one_run = |name: &&str| !["walk", "mci", "fdir"].contains(name);
+    for name in list.lines().map(|line| line.split(' ').next().unwrap()).filter(is_one_run) {
         desk.run(&format!("demo {name} --out {name}-demo")).succeeds();
         desk.run(&format!("new {name} --from {name}")).succeeds();
         desk.run(&format!("run {name}/bench.toml --local --out {name}-copy")).succeeds();

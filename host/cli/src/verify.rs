@@ -22,6 +22,7 @@ use crate::terminal::{self, Progress, say};
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args, Clone, Default)]
+#[command(mut_arg("control", |control| control.hide(true)))]
 pub struct Options {
     /// The seed from which each run's seed derives, instead of the bench's
     #[arg(long, value_name = "N")]
@@ -44,7 +45,7 @@ pub struct Options {
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
-    #[command(flatten, next_help_heading = "Nodes, with real hardware")]
+    #[command(flatten)]
     pub placement: Placement,
 }
 

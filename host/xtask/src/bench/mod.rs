@@ -3,6 +3,8 @@
 //! A wrong result fails the command. A missed target only shows in the table, since timings vary.
 
 mod busload;
+mod campaign;
+mod check;
 mod cores;
 mod lab;
 mod leon3;
@@ -26,7 +28,7 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 12] = [
+pub const GROUPS: [(&str, Group); 14] = [
     ("scheduler", scheduler::measure),
     ("plugins", plugins::measure),
     ("link", link::measure),
@@ -37,6 +39,8 @@ pub const GROUPS: [(&str, Group); 12] = [
     ("leon3", leon3::measure),
     ("script", script::measure),
     ("store", store::measure),
+    ("check", check::measure),
+    ("campaign", campaign::measure),
     ("memory", memory::measure),
     ("python", python::measure),
 ];

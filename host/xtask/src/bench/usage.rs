@@ -35,8 +35,12 @@ impl Usage {
         self.peak_kib / 1024.0
     }
 
+    pub fn cpu_s(&self) -> f64 {
+        self.user_s + self.system_s
+    }
+
     pub fn percent_of_a_core(&self) -> f64 {
-        100.0 * (self.user_s + self.system_s) / self.wall_s
+        100.0 * self.cpu_s() / self.wall_s
     }
 }
 
