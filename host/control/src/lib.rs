@@ -9,7 +9,8 @@ mod replay;
 mod service;
 mod session;
 
+pub use flatsat_stimuli::reaches_hardware;
 pub use log::{COMMANDS, RESTORED};
 pub use replay::Replay;
 pub use service::{Closing, Service};
-pub use session::{Callable, Session, reaches_hardware};
+pub use session::{Callable, Session};

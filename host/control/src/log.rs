@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use flatsat_bench::{Plan, sha256};
+use flatsat_bench::Plan;
 use flatsat_kernel::{Ending, Position, Time, ValueRef};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -41,6 +41,8 @@ pub(crate) enum Action<'a> {
     Release(Cow<'a, str>),
     Call(Cow<'a, str>, Logged<'a>),
     Emit(Cow<'a, str>),
+    /// The stimulus's keys, as TOML.
+    Inject(String),
     /// The state's number in [`RESTORED`].
     Restore(u64),
     End(End),
@@ -123,7 +125,7 @@ impl Header {
         Self {
             format: FORMAT,
             bench: plan.source.name.clone(),
-            bench_sha256: sha256(plan.source.text.as_bytes()),
+            bench_sha256: plan.source.hash(),
             set: plan.overrides.iter().map(ToString::to_string).collect(),
             seed: plan.setup.seed,
         }

@@ -95,6 +95,10 @@ impl Replay {
                 session.call(&session.callable(&path).map_err(Rejection::Refused)?, argument.view())?;
             }
             Action::Emit(name) => session.emit(&name)?,
+            Action::Inject(text) => {
+                let unreadable = |error: toml::de::Error| Rejection::Refused(error.message().into());
+                session.inject(&text.parse().map_err(unreadable)?)?;
+            }
             Action::Restore(number) => {
                 session.restore(&restored_file(self.file.parent().unwrap_or(Path::new("")), number))?;
             }

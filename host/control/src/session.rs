@@ -8,6 +8,7 @@ use flatsat_kernel::{
     Command, Condition, Ending, EntryRef, Failure, FieldRef, Kernel, Pause, Position, Rejection, Report,
     Runner, Snapshot, Speed, Time, Type, Value, ValueRef,
 };
+use flatsat_stimuli::{Injector, reaches_hardware};
 use flatsat_store::Identity;
 
 use crate::log::{Action, Log, RESTORED, restored_file};
@@ -105,6 +106,23 @@ impl<'k> Session<'k> {
     pub fn emit(&mut self, name: &str) -> Result<(), Rejection> {
         let event = self.kernel().event(name).map_err(Rejection::Refused)?;
         self.obey(Command::Emit(event), name).map(drop)
+    }
+
+    /// Adds a stimulus, whose times count from now. Gives its name.
+    pub fn inject(&mut self, stimulus: &toml::Table) -> Result<String, Rejection> {
+        let kernel = &mut *self.runner.kernel;
+        let position = kernel.position()?;
+        let outcome = match kernel.with_overseer(|injector: &mut Injector, cx| injector.inject(stimulus, cx))
+        {
+            Ok(outcome) => {
+                outcome.unwrap_or_else(|| Err(Rejection::Refused("this bench takes no stimuli".into())))
+            }
+            Err(failure) => Err(failure.into()),
+        };
+        if let Some(log) = self.log.as_mut().filter(|_| !matches!(outcome, Err(Rejection::Refused(_)))) {
+            log.add(position, Action::Inject(stimulus.to_string())).map_err(|cause| self.abort(cause))?;
+        }
+        outcome
     }
 
     /// Runs the events due before `to` and leaves the clock there, unless it pauses earlier. The
@@ -250,9 +268,4 @@ impl<'k> Session<'k> {
         };
         Ok(keep().map_err(|error| self.abort(format!("cannot keep {}: {error}", copy.display())))?)
     }
-}
-
-/// A model says so through its field `real`.
-pub fn reaches_hardware(kernel: &Kernel, model: &str) -> bool {
-    kernel.read(&format!("{model}.real")) == Some(ValueRef::Bool(true))
 }

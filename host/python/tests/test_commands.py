@@ -59,6 +59,28 @@ def test_an_event_reaches_the_timeline(bench):
     assert bench.read("amplifier.gain") == 3
 
 
+def test_a_stimulus_counts_from_now_and_is_undone(bench):
+    bench.run_for("1s")
+    name = bench.inject("value", field="amplifier.gain", factor=2, at=5 * MS, lasts=timedelta(seconds=1))
+    assert name == "injected-1"
+    assert bench.read("amplifier.gain") == 10
+    bench.run_for("6ms")
+    assert bench.read("amplifier.gain") == 20
+    bench.run_for("1s")
+    assert bench.read("amplifier.gain") == 10
+    assert bench.inject("message", name="deaf", from_="sensor", loss=1) == "deaf"
+    heard = bench.read("amplifier.input")
+    bench.run_for("1s")
+    assert bench.read("amplifier.input") == heard != bench.read("sensor.value")
+
+
+def test_a_stimulus_that_matches_nothing_is_refused(bench):
+    with pytest.raises(flatsat.Refused, match='the nearest is "wheel"'):
+        bench.inject("state", target="weel", state="off")
+    assert bench.inject("state", target="wheel", state="off") == "injected-1"
+    assert bench.read("wheel.power") is False
+
+
 def test_time_moves_exactly(bench):
     assert bench.run_for(1).time == 1
     assert bench.run_for(timedelta(milliseconds=15)).time == 15 * MS + 1

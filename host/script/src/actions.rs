@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use flatsat_control::Session;
 use flatsat_kernel::{FieldRef, Rejection, Snapshot, ValueRef};
-use rhai::{Dynamic, Engine, NativeCallContext as Call};
+use rhai::{Dynamic, Engine, Map, NativeCallContext as Call};
 
 use crate::limits::{COMMAND_OPERATIONS, MAX_STATES, STATE_OPERATIONS};
 use crate::stage::{Done, Stage, session};
@@ -84,6 +84,12 @@ pub fn register(engine: &mut Engine, stage: &Rc<Stage>) {
     let s = stage.clone();
     engine.register_fn("emit", move |at: Call, name: &str| {
         s.command(&at, COMMAND_OPERATIONS, |session| Ok(session.emit(name)))
+    });
+    let s = stage.clone();
+    engine.register_fn("inject", move |at: Call, stimulus: Map| {
+        s.command(&at, STATE_OPERATIONS, |session| {
+            Ok(session.inject(&flatsat_stimuli::from_json(&rhai::format_map_as_json(&stimulus))?))
+        })
     });
 
     engine.register_type_with_name::<State>("state");

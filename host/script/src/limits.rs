@@ -6,7 +6,7 @@ use rhai::Engine;
 pub const MAX_OPERATIONS: u64 = 10_000_000;
 /// What a command, which may go to a node and to the log, counts as.
 pub const COMMAND_OPERATIONS: u64 = 50;
-/// What a store or a restore counts as.
+/// What a store, a restore or an injection counts as.
 pub const STATE_OPERATIONS: u64 = 10_000;
 pub const MAX_WAITS: u64 = 50_000_000;
 pub const MAX_STATES: usize = 256;

@@ -24,7 +24,9 @@ pub fn from_json(text: &str) -> Result<Table, String> {
 
 /// The refusal of a stimulus that is in no file: `stimulus: KEY: CAUSE`.
 pub fn explain(error: SettingError) -> String {
-    let nowhere = Source { name: "stimulus".into(), ..Source::default() };
+    // Only a plan puts such an error into words, and a plan needs a model.
+    let text = "models.none.kind = 'none'".into();
+    let nowhere = Source { name: "stimulus".into(), text, ..Source::default() };
     let located = Plan::parse(nowhere, Vec::new(), &Registry::default()).map(|plan| plan.locate(error));
     let (Ok(error) | Err(error)) = located;
     format!("{}: {}", error.place.trim_end_matches([':', ' ']), error.cause)

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::mpsc::{SyncSender, TrySendError};
 
 use flatsat_expr::Condition;
-use flatsat_kernel::{FieldRef, Speed, Time, Value, Waker, is_name};
+use flatsat_kernel::{FieldRef, Rejection, Speed, Time, Value, Waker, is_name};
 use flatsat_proto::control::control_server::Control;
 use flatsat_proto::control::goal::Limit;
+use flatsat_proto::control::stimulus::Text;
 use flatsat_proto::control::{
     self as proto, Assignment, Done, Empty, Name, Outcome, Paths, Samples, Traffic,
 };
@@ -108,6 +109,12 @@ fn short(name: &str) -> Result<&str, Status> {
         .ok_or_else(|| Status::invalid_argument("a name has at most 1024 bytes"))
 }
 
+/// A cause that may quote any part of a stimulus.
+fn clipped(mut cause: String) -> String {
+    cause.truncate(cause.floor_char_boundary(1024));
+    cause
+}
+
 fn fields(desk: &Desk, Paths { paths }: Paths) -> Result<Vec<FieldRef>, Status> {
     if paths.len() > MAX_PATHS {
         return Err(Status::resource_exhausted(format!("a call names at most {MAX_PATHS} fields")));
@@ -189,6 +196,22 @@ impl Control for Calls {
         self.command(request, |desk, Name { name }| {
             desk.session.kernel().event(short(&name)?).map_err(Status::not_found)?;
             desk.session.emit(&name).map(|()| Value::Nothing).map_err(rejected)
+        })
+        .await
+    }
+
+    async fn inject(&self, request: Request<proto::Stimulus>) -> Answer<Done> {
+        self.command(request, |desk, proto::Stimulus { text }| {
+            let stimulus = match text {
+                Some(Text::Toml(text)) => flatsat_stimuli::from_toml(&text),
+                Some(Text::Json(text)) => flatsat_stimuli::from_json(&text),
+                None => Err("give the stimulus as TOML or as JSON".into()),
+            };
+            match desk.session.inject(&stimulus.map_err(|cause| Status::invalid_argument(clipped(cause)))?) {
+                Ok(name) => Ok(Value::Text(name)),
+                Err(Rejection::Refused(cause)) => Err(Status::failed_precondition(clipped(cause))),
+                Err(Rejection::Failed(failure)) => Err(failed(failure)),
+            }
         })
         .await
     }

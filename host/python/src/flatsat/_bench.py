@@ -1,5 +1,7 @@
 """The commands of the control interface, as methods."""
 
+import json
+from datetime import timedelta
 from typing import Self
 
 from . import control_pb2 as pb
@@ -9,6 +11,17 @@ from ._records import Model, Status, model_of, status_of
 from ._streams import SampleStream, TrafficStream
 from ._time import Duration, in_seconds, nanoseconds
 from ._values import Value, Writable, decode, encode
+
+_TIME_KEYS = {"at", "until", "lasts", "every", "mean_interval", "delay", "jitter"}
+
+
+def _plain(value: object) -> object:
+    """What JSON has no form for."""
+    if isinstance(value, timedelta):
+        return f"{nanoseconds(value)}ns"
+    if isinstance(value, bytes | bytearray):
+        return list(value)
+    raise TypeError(f"a stimulus cannot hold {value!r}")
 
 
 class Bench:
@@ -49,6 +62,19 @@ class Bench:
 
     def emit(self, event: str) -> None:
         self._link.call("Emit", pb.Name(name=event))
+
+    def inject(self, technique: str, /, **keys: object) -> str:
+        """Adds a stimulus with the keys of a bench file, and gives its name. Times count from now.
+
+        Write `from_` for `from`. A key that is None is left out.
+        """
+        stimulus: dict[str, object] = {"inject": technique}
+        for key, value in keys.items():
+            if value is not None:
+                is_nanoseconds = key in _TIME_KEYS and isinstance(value, int)
+                stimulus[key.removesuffix("_")] = f"{value}ns" if is_nanoseconds else value
+        text = json.dumps(stimulus, default=_plain, allow_nan=False)
+        return str(self._link.call("Inject", pb.Stimulus(json=text)).reply.text)
 
     def _assign(self, method: str, path: str, value: Writable) -> Value:
         return decode(self._link.call(method, pb.Assignment(path=path, value=encode(value))).reply)

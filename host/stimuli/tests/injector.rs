@@ -1,0 +1,144 @@
+//! The injector on a model of the test's own.
+
+use flatsat_bench::{Built, Plan, Registry, Settings, Source};
+use flatsat_kernel::*;
+use flatsat_stimuli::{Injector, from_json, from_toml};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+/// Shows the state that it was last put into.
+struct Probe {
+    hurt: (Entry, Field<bool>),
+    code: Field<i64>,
+}
+
+impl Probe {
+    fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
+        publisher.field::<bool>("real", "", settings.parse::<toml::Table>()?.contains_key("wired"));
+        publisher.field::<i64>("level", "", 1);
+        let hurt =
+            (publisher.routine("state.hurt", Type::Bool, Type::Nothing), publisher.field("hurt", "", false));
+        publisher.routine("state.failed", Type::Int, Type::Nothing);
+        Ok(Box::new(Self { hurt, code: publisher.field("code", "", 0) }))
+    }
+}
+
+impl Model for Probe {
+    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        match entry == self.hurt.0 {
+            true => cx.set(self.hurt.1, bool::of(argument)),
+            false => cx.set(self.code, i64::of(argument)),
+        }
+        Ok(())
+    }
+
+    fn renew(&mut self, _: Random) -> bool {
+        true
+    }
+}
+
+fn build(seed: u64, stimuli: &str) -> Result<Kernel, String> {
+    let mut registry = Registry::default();
+    registry.add_kind("probe", Probe::build);
+    registry.add_overseer(flatsat_stimuli::attach);
+    let models = "models.a = { kind = 'probe' }\nmodels.rig = { kind = 'probe', wired = true }";
+    let text = format!("bench.seed = {seed}\n{models}\n[stimuli]\n{stimuli}");
+    let plan = Plan::parse(Source { text, ..Source::default() }, Vec::new(), &registry);
+    let mut kernel = plan.and_then(|plan| plan.build_local()).map_err(|error| error.to_string())?.kernel;
+    kernel.initialise().unwrap();
+    Ok(kernel)
+}
+
+fn inject(kernel: &mut Kernel, stimulus: toml::Table) -> Result<String, Rejection> {
+    kernel.with_overseer(|injector: &mut Injector, cx| injector.inject(&stimulus, cx)).unwrap().unwrap()
+}
+
+/// After the events of that second.
+fn read_at(kernel: &mut Kernel, second: u64, path: &str) -> Value {
+    kernel.run_until(Time::from_secs(second) + Time::from_nanos(1)).unwrap();
+    kernel.read(path).unwrap().to_value()
+}
+
+#[test]
+fn real_hardware_is_struck_only_if_the_bench_file_names_it() {
+    let keys = "inject = 'value', kind = 'probe', field = 'level', value = 5";
+    for more in ["", ", real_targets = ['a']"] {
+        assert!(
+            build(0, &format!("s = {{ {keys}{more} }}"))
+                .err()
+                .unwrap()
+                .contains("rig, which is real hardware")
+        );
+    }
+    let mut kernel = build(0, &format!("s = {{ {keys}, real_targets = ['rig'] }}")).unwrap();
+    assert_eq!(read_at(&mut kernel, 0, "rig.level"), Value::Int(5));
+    for (more, cause) in [("", "real hardware"), ("real_targets = ['rig']", "stimulus: real_targets: only")] {
+        let stimulus = from_toml(&format!("inject = 'value'\nfield = '*.level'\nvalue = 6\n{more}")).unwrap();
+        assert!(matches!(inject(&mut kernel, stimulus), Err(Rejection::Refused(why)) if why.contains(cause)));
+    }
+    assert_eq!(
+        [read_at(&mut kernel, 1, "a.level"), read_at(&mut kernel, 1, "rig.level")],
+        [5, 5].map(Value::Int)
+    );
+}
+
+#[test]
+fn a_state_holds_until_its_last_window_ends() {
+    let stimuli = "one = { inject = 'state', target = 'a', state = 'hurt', at = '1s', until = '3s' }
+                   two = { inject = 'state', target = 'a', state = 'hurt', at = '2s', until = '4s' }
+                   bad = { inject = 'state', target = 'a', state = 'failed', argument = 7, when = 'a.hurt' }";
+    let mut kernel = build(0, stimuli).unwrap();
+    let hurt = [0, 1, 2, 3, 4].map(|second| read_at(&mut kernel, second, "a.hurt"));
+    assert_eq!(hurt, [false, true, true, true, false].map(Value::Bool));
+    assert_eq!(read_at(&mut kernel, 4, "a.code"), Value::Int(7));
+}
+
+#[test]
+fn a_state_that_ends_while_its_model_is_absent_is_undone_on_its_return() {
+    let stimuli = "hurt = { inject = 'state', target = 'a', state = 'hurt', until = '2s' }
+                   away = { inject = 'entity', target = 'a', action = 'remove', at = '1s', until = '3s' }";
+    let mut kernel = build(0, stimuli).unwrap();
+    assert_eq!([2, 3].map(|second| read_at(&mut kernel, second, "a.hurt")), [true, false].map(Value::Bool));
+}
+
+#[test]
+fn a_renewed_kernel_runs_as_a_new_one() {
+    let stimuli = "s = { inject = 'value', field = 'a.level', offset = { uniform = [1, 999] }, mean_interval = '1s', lasts = '9s' }";
+    let mut used = build(1, stimuli).unwrap();
+    inject(
+        &mut used,
+        from_json(r#"{"inject": "value", "field": "a.level", "factor": 2, "every": "1s"}"#).unwrap(),
+    )
+    .unwrap();
+    read_at(&mut used, 5, "a.level");
+    assert!(used.renew(2));
+    used.initialise().unwrap();
+    let levels = |mut kernel: Kernel| {
+        (0..30).map(|second| read_at(&mut kernel, second, "a.level")).collect::<Vec<_>>()
+    };
+    let fresh = levels(build(2, stimuli).unwrap());
+    assert_eq!(levels(used), fresh);
+    assert_ne!(levels(build(1, stimuli).unwrap()), fresh);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_field_shows_the_changes_in_effect_in_the_order_of_their_arrival(
+        mut changes in prop::collection::vec((0..10_u64, prop::option::of(1..6_u64), 0..4_usize, 0..6_i64), 1..8),
+    ) {
+        let stimulus = |(index, &(at, lasts, how, by)): (usize, &(u64, Option<u64>, usize, i64))| {
+            let lasts = lasts.map(|lasts| format!(", lasts = '{lasts}s'")).unwrap_or_default();
+            let how = ["value", "offset", "factor", "flip_bit"][how];
+            format!("s{index} = {{ inject = 'value', field = 'a.level', {how} = {by}, at = '{at}s'{lasts} }}\n")
+        };
+        let mut kernel = build(0, &changes.iter().enumerate().map(stimulus).collect::<String>()).unwrap();
+        changes.sort_by_key(|change| change.0);
+        for now in 0..16 {
+            let in_effect = changes.iter().filter(|&&(at, lasts, ..)| at <= now && lasts.is_none_or(|lasts| now < at + lasts));
+            let expected = in_effect.fold(1, |level, &(.., how, by)| [by, level + by, level * by, level ^ 1 << by][how]);
+            prop_assert_eq!(read_at(&mut kernel, now, "a.level"), Value::Int(expected));
+        }
+    }
+}
