@@ -150,3 +150,13 @@ fn a_bad_property_is_refused_with_its_line() {
     desk.write("bench.toml", COUNTER);
     desk.run("check trace.csv --properties bench.toml").fails(2, "there is none");
 }
+
+#[test]
+fn a_violated_property_fails_a_script() {
+    let desk = Desk::with_bench(&format!("{COUNTER}{}", property("low", "absence", "p = 'tick.count == 3'")));
+    desk.write("short.rhai", "wait(\"2s\");");
+    desk.write("long.rhai", "wait(\"3s\");");
+    desk.run("test short.rhai").succeeds();
+    let failed = desk.run("test long.rhai").fails(1, "");
+    assert!(failed.stdout.contains("violated: low"), "{}", failed.stdout);
+}

@@ -20,7 +20,8 @@ impl BenchError {
 }
 
 /// A refusal of one key. The plan adds the file and the line.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{key}{}{cause}", if key.is_empty() { "" } else { ": " })]
 pub struct SettingError {
     pub(crate) key: String,
     pub(crate) cause: String,

@@ -154,6 +154,10 @@ impl Model for Timeline {
         Ok(())
     }
 
+    fn renew(&mut self, _: Random) -> bool {
+        true
+    }
+
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
         Ok(Vec::new())
     }

@@ -182,7 +182,7 @@ impl BusModel {
 
     #[cold]
     fn inject(&mut self, order: &str, now: Time) -> Result<(), String> {
-        let (kind, mut injection) = injection::parse(order).map_err(|error| format!("{error:?}"))?;
+        let (kind, mut injection) = injection::parse(order).map_err(|error| error.to_string())?;
         let (rule, may_be_real) = (&mut injection.rule, self.real_faults.contains(&kind));
         let on_wire = self.reach.as_ref().map_or(Ok(false), |reach| reach.place_fault(rule, may_be_real))?;
         if let Some(wire) = self.stations.wire.as_mut().filter(|_| on_wire) {

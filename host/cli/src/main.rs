@@ -136,7 +136,9 @@ fn main() -> ExitCode {
         Command::Bus(command) => bus::run(command),
         Command::Node(command) => node::run(command),
         Command::Child => child::work(),
-        Command::Witness => flatsat_campaign::evidence::serve(&flatsat_models::registry()).map_err(Failure::input),
+        Command::Witness => {
+            flatsat_campaign::evidence::serve(&flatsat_models::registry()).map_err(Failure::input)
+        }
         Command::Worker => child::work_for_campaign(),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

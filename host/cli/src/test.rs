@@ -140,13 +140,17 @@ impl Options {
             outcome = Some(script.run(session, surroundings));
             session.ending().unwrap_or_else(|| Ending::Stopped("the end of the script".into()))
         });
-        let report = run::conduct(source, &run::name_of(&bench), &options, interruption, Some(pilot))?.report;
+        let run::Outcome { report, violated, .. } =
+            run::conduct(source, &run::name_of(&bench), &options, interruption, Some(pilot))?;
         let mut outcome = outcome.context("the script was not started").map_err(Failure::run)?;
-        // A node's last answers, and the closing of the recordings, come after the script's end.
-        if let (Verdict::Passed, Ending::Failed(failure)) = (&outcome.verdict, report.ending) {
-            let (file, cause) = (path.display().to_string(), format!("the run failed: {}", failure.cause));
-            let problem = Problem { file, cause, time: Some(failure.time), ..Problem::default() };
-            outcome.verdict = Verdict::Failed(problem);
+        // A node's last answers, the closing of the recordings and the last verdicts come after the script's end.
+        let cause = match report.ending {
+            Ending::Failed(failure) => Some(format!("the run failed: {}", failure.cause)),
+            _ => (!violated.is_empty()).then(|| format!("violated: {}", violated.join(", "))),
+        };
+        if let (Verdict::Passed, Some(cause)) = (&outcome.verdict, cause) {
+            let (file, time) = (path.display().to_string(), Some(report.simulated));
+            outcome.verdict = Verdict::Failed(Problem { file, cause, time, ..Problem::default() });
         }
         Ok(outcome)
     }

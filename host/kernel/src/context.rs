@@ -139,6 +139,11 @@ impl Context<'_> {
         self.act(Action::Output(Subject::File(name.into())), ValueRef::Bytes(content));
     }
 
+    /// Whether [`save`](Self::save) may reach anyone. In a campaign's runs it does not.
+    pub fn can_save(&self) -> bool {
+        self.kernel.following || self.kernel.observer.is_some()
+    }
+
     /// Whether [`trace`](Self::trace) reaches anyone.
     #[inline]
     pub fn is_traced(&self) -> bool {

@@ -38,6 +38,10 @@ impl Kernel {
                     self.run_events::<false>(cut)
                 };
             }
+            // A model that works ahead may have taken the clock to an instant that is for a later call.
+            if self.now() >= cut {
+                return;
+            }
             if self.failure.is_none() && self.overseers.will_react() {
                 self.react();
                 cut = self.cut_short(cut);

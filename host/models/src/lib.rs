@@ -1,10 +1,12 @@
 //! flatsat's built-in models.
 
 mod camera;
+mod mci;
 mod mil1553;
 pub mod pictures;
 mod power;
 mod signal;
+mod walk;
 
 use flatsat_bench::Registry;
 
@@ -22,6 +24,7 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
     ("signal.counter", "Adds 1 to `count` at every period"),
     ("signal.gain", "Keeps `output` at gain * input + offset"),
     ("signal.noise", "Draws `value` evenly between min and max at every period"),
+    ("walk", "A random walk on 0..10 that starts at 5, with one step a second"),
 ];
 
 /// Every built-in kind of model.
@@ -33,6 +36,7 @@ pub fn registry() -> Registry {
     registry.add_kind("camera.operator", camera::Operator::build);
     registry.add_kind("camera.payload", camera::Payload::build);
     registry.add_kind("leon3", flatsat_leon3::Leon3::build);
+    mci::register(&mut registry);
     registry.add_kind("mil1553.controller", mil1553::Controller::build);
     registry.add_kind("mil1553.terminal", mil1553::Terminal::build);
     registry.add_kind("plugin", flatsat_plugin::build);
@@ -41,6 +45,9 @@ pub fn registry() -> Registry {
     registry.add_kind("signal.counter", signal::Counter::build);
     registry.add_kind("signal.gain", signal::Gain::build);
     registry.add_kind("signal.noise", signal::Noise::build);
+    registry.add_kind("walk", walk::Walk::build);
+    registry.add_overseer(flatsat_stimuli::attach);
+    registry.add_overseer(flatsat_properties::attach);
     DESCRIPTIONS.iter().for_each(|(kind, description)| registry.describe(kind, description));
     registry
 }

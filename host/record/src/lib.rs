@@ -23,3 +23,5 @@ pub mod spreadsheet;
 pub mod stats;
 mod text;
 pub mod values;
+
+pub use text::inert;

@@ -41,6 +41,13 @@ pub(crate) fn push_words(line: &mut Vec<u8>, words: &[u16]) {
     push_hex(line, words.iter().map(|word| word.to_be_bytes()));
 }
 
+/// Text for a CSV cell that no spreadsheet takes for a formula.
+pub fn inert(text: &str) -> String {
+    let mut cell = Vec::new();
+    push_inert(&mut cell, text);
+    String::from_utf8_lossy(&cell).into_owned()
+}
+
 /// Appends text with an apostrophe wherever a spreadsheet could start a formula.
 ///
 /// That includes what follows a semicolon, tab or line break, where some locales start a new cell.

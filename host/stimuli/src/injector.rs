@@ -13,7 +13,6 @@ use crate::apply::{Effects, Occurrence};
 use crate::keys::{Keys, refuse};
 use crate::knob::Knobs;
 use crate::stimulus::Stimulus;
-use crate::text::explain;
 use crate::timing::{Course, Trigger};
 
 /// The version of the stored state.
@@ -91,8 +90,9 @@ impl Injector {
     /// happened when this returns.
     pub fn inject(&mut self, table: &Table, cx: &mut Oversight) -> Result<String, Rejection> {
         let before = (self.stimuli.len(), self.knobs.all.len());
-        let admitted =
-            self.admit(table.clone(), cx.kernel()).map_err(|error| Rejection::Refused(explain(error)));
+        let admitted = self
+            .admit(table.clone(), cx.kernel())
+            .map_err(|error| Rejection::Refused(format!("stimulus: {error}")));
         let begun = admitted.and_then(|()| {
             self.progress.effects.settings.resize_with(self.knobs.all.len(), Default::default);
             let first = self.begin(before.0, cx.now(), cx);
@@ -283,7 +283,7 @@ impl Overseer for Injector {
         self.forget_after(self.from_file);
         for (name, text) in &texts[from_file..] {
             let stimulus = Stimulus::read(name, &text.parse()?, cx.kernel(), &self.roster, &mut self.knobs);
-            let stimulus = stimulus.map_err(|error| Fault::new(explain(error)))?;
+            let stimulus = stimulus.map_err(Fault::new)?;
             stimulus.attend(&self.knobs, cx);
             self.stimuli.push(stimulus);
         }

@@ -1,6 +1,5 @@
 //! A stimulus given as text.
 
-use flatsat_bench::{Plan, Registry, SettingError, Source};
 use serde_json::Value as Json;
 use toml::{Table, Value};
 
@@ -20,16 +19,6 @@ pub fn from_toml(text: &str) -> Result<Table, String> {
 pub fn from_json(text: &str) -> Result<Table, String> {
     let unreadable = |error| format!("the stimulus is not a JSON object: {error}");
     table(serde_json::from_str(short(text)?).map_err(unreadable)?)
-}
-
-/// The refusal of a stimulus that is in no file: `stimulus: KEY: CAUSE`.
-pub fn explain(error: SettingError) -> String {
-    // Only a plan puts such an error into words, and a plan needs a model.
-    let text = "models.none.kind = 'none'".into();
-    let nowhere = Source { name: "stimulus".into(), text, ..Source::default() };
-    let located = Plan::parse(nowhere, Vec::new(), &Registry::default()).map(|plan| plan.locate(error));
-    let (Ok(error) | Err(error)) = located;
-    format!("{}: {}", error.place.trim_end_matches([':', ' ']), error.cause)
 }
 
 // Serde cannot do this conversion while serde_json keeps numbers as text.

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use flatsat_record::inert;
+
 use crate::results::Results;
 
 const HEADER: [&str; 9] = [
@@ -27,11 +29,4 @@ pub fn csv(results: &Results) -> io::Result<Vec<u8>> {
         }
     }
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
-}
-
-/// Puts an apostrophe wherever a spreadsheet, in any locale, could start a cell with other than a word.
-fn inert(name: &str) -> String {
-    name.split_inclusive([';', '\t', '\r', '\n'])
-        .flat_map(|cell| [if cell.starts_with(char::is_alphanumeric) { "" } else { "'" }, cell])
-        .collect()
 }

@@ -35,9 +35,11 @@ impl Album {
     }
 
     pub fn save(&self, cx: &mut Context, camera: usize, size: [u32; 2], pixels: &[u8]) -> Result<(), Fault> {
-        let mut file = Vec::new();
-        PngEncoder::new(&mut file).write_image(pixels, size[0], size[1], ExtendedColorType::Rgb8)?;
-        cx.save(&format!("images/{}.png", CAMERAS[camera]), &file);
+        if cx.can_save() {
+            let mut file = Vec::new();
+            PngEncoder::new(&mut file).write_image(pixels, size[0], size[1], ExtendedColorType::Rgb8)?;
+            cx.save(&format!("images/{}.png", CAMERAS[camera]), &file);
+        }
         cx.emit(self.saved[camera]);
         if camera + 1 == CAMERAS.len() {
             cx.set(self.progress, 1.0);
