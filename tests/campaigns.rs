@@ -116,6 +116,34 @@ fn an_interrupted_or_killed_campaign_resumes_to_the_same_result() {
 }
 
 #[test]
+fn a_campaign_goes_on_under_another_cap() {
+    let desk = walk();
+    let file = desk.text("campaign.toml");
+    for cap in [30, 200, 50, 400] {
+        let keys = format!("[campaign]\nmax_runs = {cap}\nsweep.models.walk.up = [0.5, 0.6]");
+        desk.write("campaign.toml", file.replace("[campaign]", &keys));
+        let resumed = timeless(desk.run("verify campaign.toml --json --out out").json());
+        assert_eq!(resumed["runs"], 2 * cap);
+        assert_eq!(resumed, timeless(desk.run("verify campaign.toml --json").json()));
+    }
+}
+
+#[test]
+fn a_stimulus_that_never_takes_effect_leaves_the_campaign_undecided() {
+    let late = "[stimuli.late]\ninject = 'value'\nfield = 'near.count'\nvalue = 2\nat = '20s'\n";
+    let desk = Desk::with_bench(&format!("{TWO_COUNTERS}{COUNTS}{late}"));
+    let command = "verify bench.toml --set bench.duration=1s --set campaign.max_runs=5";
+    // The second time, all comes from the journal.
+    for _ in 0..2 {
+        desk.run(&format!("{command} --out out")).fails(3, "the stimulus late took effect in no run");
+        let results: Value = desk.text("out/report.json").parse().unwrap();
+        assert_eq!(results["variants"][0]["idle_stimuli"], json!(["late"]));
+        assert!(desk.text("out/report.html").contains("took effect in no run: late."));
+    }
+    desk.run(&format!("{command} --set stimuli.late.at=500ms")).succeeds();
+}
+
+#[test]
 fn bad_input_is_refused_before_the_first_run() {
     let desk = walk();
     for (set, message) in [

@@ -51,15 +51,13 @@ impl Campaign {
         let plan = Plan::parse(source.clone(), overrides.to_vec(), registry).map_err(refused)?;
         let Settings { parameters, run_limit, reset, variants } =
             Settings::read(&plan.campaign).map_err(|error| refused(plan.locate(error.within("campaign"))))?;
-        let (seed, Parameters { alpha, beta, delta, max_runs }) =
-            (seed.unwrap_or(plan.setup.seed), parameters);
+        let (seed, Parameters { alpha, beta, delta, .. }) = (seed.unwrap_or(plan.setup.seed), parameters);
         let identity = [
             ("flatsat's version", env!("CARGO_PKG_VERSION").into()),
             ("the seed", seed.to_string()),
             ("campaign.alpha", alpha.to_string()),
             ("campaign.beta", beta.to_string()),
             ("campaign.delta", delta.to_string()),
-            ("campaign.max_runs", max_runs.to_string()),
             ("the list of variants", format!("{:?}", variants.iter().map(|v| &v.0).collect::<Vec<_>>())),
         ];
         let all_overrides = variants.iter().map(|(_, own)| [overrides, own].concat()).collect();

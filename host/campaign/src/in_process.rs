@@ -6,6 +6,7 @@ use std::sync::Arc;
 use flatsat_bench::{Plan, Registry};
 use flatsat_kernel::{Failure, Kernel, Position, Time};
 use flatsat_properties::{Judge, Verdict};
+use flatsat_stimuli::Injector;
 
 use crate::trial::{Executor, Job, Mark, Pulse, Trial};
 
@@ -97,6 +98,7 @@ impl Trial {
             _ => Mark::Held,
         };
         let verdicts = kernel.overseer::<Judge>().map_or(&[][..], Judge::verdicts);
-        Self::Judged(verdicts.iter().map(mark).collect())
+        let idle = kernel.overseer::<Injector>().into_iter().flat_map(|injector| injector.idle(kernel));
+        Self::Judged { marks: verdicts.iter().map(mark).collect(), idle: idle.map(str::to_owned).collect() }
     }
 }

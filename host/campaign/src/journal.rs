@@ -18,7 +18,7 @@ const FORMAT: u32 = 1;
 const LETTERS: [(Mark, char); 4] =
     [(Mark::Held, 'h'), (Mark::HeldCutShort, 'c'), (Mark::HeldVacuously, 'v'), (Mark::Violated, 'X')];
 
-/// All that decides a campaign's result, by name.
+/// All that decides a campaign's result, by name, except `max_runs`: that only says how many trials count.
 pub(crate) type Identity = BTreeMap<String, String>;
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +35,8 @@ struct Line {
     to: u64,
     marks: String,
     crashes: Vec<(u64, String)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    idle: Vec<(String, u64)>,
 }
 
 pub(crate) struct Journal {
@@ -79,17 +81,17 @@ impl Journal {
 
     /// The next batch of an earlier sitting. Ask until there is none before appending.
     pub fn recall(&mut self) -> Result<Option<Batch>, Error> {
-        let Some(Line { variant, from, to, marks, crashes }) = self.read()? else { return Ok(None) };
+        let Some(Line { variant, from, to, marks, crashes, idle }) = self.read()? else { return Ok(None) };
         let mark = |letter| LETTERS.iter().find(|known| known.1 == letter).map(|known| known.0);
         let marks = marks.chars().map(mark).collect::<Option<_>>();
         let marks = marks.ok_or_else(|| self.refuse("the journal is damaged: unknown mark"))?;
-        Ok(Some(Batch { variant, runs: from..to, marks, crashes }))
+        Ok(Some(Batch { variant, runs: from..to, marks, crashes, idle }))
     }
 
-    pub fn append(&mut self, Batch { variant, runs, marks, crashes }: Batch) -> Result<(), Error> {
+    pub fn append(&mut self, Batch { variant, runs, marks, crashes, idle }: Batch) -> Result<(), Error> {
         let marks =
             marks.iter().filter_map(|mark| Some(LETTERS.iter().find(|known| known.0 == *mark)?.1)).collect();
-        self.write(&Line { variant, from: runs.start, to: runs.end, marks, crashes })
+        self.write(&Line { variant, from: runs.start, to: runs.end, marks, crashes, idle })
     }
 
     /// Blames the line read last.

@@ -37,6 +37,8 @@ pub struct Variant {
     pub overrides: Vec<String>,
     pub runs: u64,
     pub crashed: u64,
+    /// The stimuli that took effect in none of its runs.
+    pub idle_stimuli: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -128,14 +130,29 @@ impl Results {
     }
 
     /// What sets the exit status: false if a run crashed or a requirement is not met, else undecided if a
-    /// requirement is or the campaign is not complete.
+    /// requirement is, a stimulus never took effect or the campaign is not complete.
     pub fn verdict(&self) -> Verdict {
-        let best = match (self.crashed(), self.complete) {
+        let is_exercised = self.variants.iter().all(|variant| variant.idle_stimuli.is_empty());
+        let best = match (self.crashed(), self.complete && is_exercised) {
             (0, true) => Verdict::True,
             (0, false) => Verdict::Undecided,
             _ => Verdict::False,
         };
         self.requirements().map(|requirement| requirement.verdict).fold(best, Verdict::min)
+    }
+
+    /// Each stimulus that took effect in no run of a variant, with that variant if there are several.
+    pub fn idle_stimuli(&self) -> Vec<String> {
+        let idle = self
+            .variants
+            .iter()
+            .flat_map(|variant| variant.idle_stimuli.iter().map(|name| self.label(name, &variant.name)));
+        idle.collect()
+    }
+
+    /// A name, with its variant if there are several.
+    pub fn label(&self, name: &str, variant: &str) -> String {
+        if self.variants.len() > 1 { format!("{name} ({variant})") } else { name.into() }
     }
 
     pub fn requirements(&self) -> impl Iterator<Item = Requirement> {
@@ -144,7 +161,7 @@ impl Results {
 }
 
 impl PropertyResult {
-    /// What the sweep says so far. `cut_short` and `failing_run` are left for the caller to fill in.
+    /// What the sweep says so far. `failing_run` is left for the caller to fill in.
     pub fn new(name: &str, variant: &str, description: &str, sweep: &Sweep) -> Self {
         let counts = sweep.counts();
         let failures = counts.failures();
@@ -159,7 +176,7 @@ impl PropertyResult {
             estimate_without_vacuous: share(counts.held),
             interval_without_vacuous: interval(counts.held),
             counts,
-            cut_short: 0,
+            cut_short: sweep.cut_short(),
             requirement: sweep.requirement(),
             failing_run: None,
             table: sweep.table(),

@@ -34,8 +34,7 @@ impl Campaign {
     }
 
     pub fn on_cluster(&self, address: &str, interruption: &Interruption) -> Result<Staffing, Error> {
-        let cluster =
-            Cluster::connect(address, &self.job, &self.registry, interruption).map_err(Error::Failed)?;
+        let cluster = Cluster::connect(address, &self.job, &self.registry, interruption)?;
         let jobs = cluster.jobs();
         let hire: Hire = Arc::new(move || Ok(Box::new(cluster.executor())));
         Ok(Staffing { jobs, hire, batch_time: CLUSTER_BATCH, is_real: false })

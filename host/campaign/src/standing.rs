@@ -13,7 +13,6 @@ const LISTED_CRASHES: u64 = 100;
 
 struct Tally {
     sweep: Sweep,
-    cut_short: u64,
     first_violation: Option<u64>,
 }
 
@@ -21,6 +20,10 @@ struct Stream {
     tallies: Vec<Tally>,
     runs: u64,
     crashed: u64,
+    crashes: Vec<Crash>,
+    /// The stimuli that have had no effect yet. None until a run has ended well.
+    idle: Option<Vec<String>>,
+    is_done: bool,
 }
 
 pub struct Standing<'a> {
@@ -29,7 +32,6 @@ pub struct Standing<'a> {
     streams: Vec<Stream>,
     /// The variant whose runs come next; past the last at the end.
     variant: usize,
-    crashes: Vec<Crash>,
     started: Instant,
 }
 
@@ -37,16 +39,17 @@ impl<'a> Standing<'a> {
     pub(crate) fn new(campaign: &'a Campaign) -> Self {
         let streams = campaign.variants.iter().map(|variant| {
             let sweeps = variant.questions.iter().map(|question| question.sweep.clone());
-            let tallies = sweeps.map(|sweep| Tally { sweep, cut_short: 0, first_violation: None });
-            Stream { tallies: tallies.collect(), runs: 0, crashed: 0 }
+            let tallies = sweeps.map(|sweep| Tally { sweep, first_violation: None });
+            Stream {
+                tallies: tallies.collect(),
+                runs: 0,
+                crashed: 0,
+                crashes: Vec::new(),
+                idle: None,
+                is_done: false,
+            }
         });
-        Self {
-            campaign,
-            streams: streams.collect(),
-            variant: 0,
-            crashes: Vec::new(),
-            started: Instant::now(),
-        }
+        Self { campaign, streams: streams.collect(), variant: 0, started: Instant::now() }
     }
 
     /// The variant and the runs that may yet be needed of it; none once the campaign is complete.
@@ -54,13 +57,14 @@ impl<'a> Standing<'a> {
         Some((self.variant, self.streams.get(self.variant)?.runs..self.campaign.parameters.max_runs))
     }
 
-    /// Counts as many of the runs as are needed. False if they are not the ones that come next.
+    /// Counts as many of the runs as are needed. False if they are not the ones that come next in their
+    /// variant. A journal written under another `max_runs` has variants in any order, and runs to spare.
     pub(crate) fn take(&mut self, batch: &Batch) -> bool {
-        let comes_next = |stream: &&mut Stream| {
-            (batch.variant, batch.runs.start) == (self.variant, stream.runs)
-                && batch.fits(stream.tallies.len())
-        };
-        let Some(stream) = self.streams.get_mut(self.variant).filter(comes_next) else { return false };
+        let fits = |stream: &&mut Stream| batch.fits(stream.tallies.len());
+        let Some(stream) = self.streams.get_mut(batch.variant).filter(fits) else { return false };
+        if stream.is_done || batch.runs.start != stream.runs {
+            return stream.is_done && batch.runs.start >= stream.runs;
+        }
         for (run, trial) in batch.trials(stream.tallies.len()) {
             stream.runs += 1;
             match trial {
@@ -70,20 +74,24 @@ impl<'a> Standing<'a> {
                 Err(cause) => {
                     stream.tallies.iter_mut().for_each(|tally| tally.sweep.record(Outcome::Crashed));
                     stream.crashed += 1;
-                    self.crashes.extend((stream.crashed <= LISTED_CRASHES).then(|| Crash {
-                        variant: self.campaign.variants[self.variant].name.clone(),
+                    stream.crashes.extend((stream.crashed <= LISTED_CRASHES).then(|| Crash {
+                        variant: self.campaign.variants[batch.variant].name.clone(),
                         run,
                         seed: self.campaign.job.seed_of(run),
                         message: cause.into(),
-                        replay: self.campaign.replay(self.variant, run),
+                        replay: self.campaign.replay(batch.variant, run),
                     }));
                 }
             }
             if stream.tallies.iter().all(|tally| tally.sweep.is_done()) {
-                self.variant += 1;
+                stream.is_done = true;
                 break;
             }
         }
+        if let Some(idle) = batch.idle_before(stream.runs) {
+            stream.idle.get_or_insert_with(|| idle.clone()).retain(|name| idle.contains(name));
+        }
+        self.variant += self.streams[self.variant..].iter().take_while(|stream| stream.is_done).count();
         true
     }
 
@@ -109,7 +117,7 @@ impl<'a> Standing<'a> {
             replayable: real_unit.is_none(),
             runs: self.runs(),
             wall_s: self.started.elapsed().as_secs_f64(),
-            crashes: self.crashes.clone(),
+            crashes: self.streams.iter().flat_map(|stream| stream.crashes.clone()).collect(),
             ..Results::new(&job.source.name, job.seed, *parameters)
         };
         for (index, (variant, stream)) in variants.iter().zip(&self.streams).enumerate() {
@@ -118,6 +126,7 @@ impl<'a> Standing<'a> {
                 overrides: variant.overrides.iter().map(ToString::to_string).collect(),
                 runs: stream.runs,
                 crashed: stream.crashed,
+                idle_stimuli: stream.idle.clone().unwrap_or_default(),
             });
             let failing = |run| FailingRun {
                 run,
@@ -127,7 +136,6 @@ impl<'a> Standing<'a> {
             };
             let properties =
                 variant.questions.iter().zip(&stream.tallies).map(|(question, tally)| PropertyResult {
-                    cut_short: tally.cut_short,
                     failing_run: tally.first_violation.map(failing),
                     ..PropertyResult::new(&question.name, &variant.name, &question.description, &tally.sweep)
                 });
@@ -155,9 +163,9 @@ impl std::fmt::Display for Standing<'_> {
 
 impl Tally {
     fn count(&mut self, run: u64, mark: Mark) {
-        self.cut_short += u64::from(mark == Mark::HeldCutShort);
         self.sweep.record(match mark {
-            Mark::Held | Mark::HeldCutShort => Outcome::Held,
+            Mark::Held => Outcome::Held,
+            Mark::HeldCutShort => Outcome::HeldCutShort,
             Mark::HeldVacuously => Outcome::HeldVacuously,
             Mark::Violated => {
                 self.first_violation.get_or_insert(run);

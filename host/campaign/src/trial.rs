@@ -49,8 +49,12 @@ pub enum Mark {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Trial {
-    /// A mark for each property, in the order of the file.
-    Judged(Vec<Mark>),
+    Judged {
+        /// One for each property, in the order of the file.
+        marks: Vec<Mark>,
+        /// The stimuli that had no effect.
+        idle: Vec<String>,
+    },
     /// Why the run did not reach its end.
     Crashed(String),
 }
@@ -90,18 +94,40 @@ pub(crate) struct Batch {
     pub marks: Vec<Mark>,
     /// Runs and causes, in order.
     pub crashes: Vec<(u64, String)>,
+    /// The stimuli that had no effect in the first run that did not crash, each with the first run in which it
+    /// had one, or the end of `runs`.
+    pub idle: Vec<(String, u64)>,
 }
 
 impl Batch {
     pub fn pack(variant: usize, first: u64, trials: Vec<Trial>) -> Self {
         let mut batch = Self { variant, runs: first..first + trials.len() as u64, ..Self::default() };
+        let end = batch.runs.end;
         for (run, trial) in (first..).zip(trials) {
             match trial {
-                Trial::Judged(marks) => batch.marks.extend(marks),
+                Trial::Judged { marks, idle } => {
+                    if batch.marks.is_empty() {
+                        batch.idle = idle.into_iter().map(|name| (name, end)).collect();
+                    } else {
+                        let woken = batch
+                            .idle
+                            .iter_mut()
+                            .filter(|(name, until)| *until == end && !idle.contains(name));
+                        woken.for_each(|(_, until)| *until = run);
+                    }
+                    batch.marks.extend(marks);
+                }
                 Trial::Crashed(cause) => batch.crashes.push((run, cause)),
             }
         }
         batch
+    }
+
+    /// The stimuli that had no effect before the run `end`. None if all of those runs crashed.
+    pub fn idle_before(&self, end: u64) -> Option<Vec<String>> {
+        let crashed = self.crashes.partition_point(|crash| crash.0 < end) as u64;
+        let idle = self.idle.iter().filter(|(_, until)| *until >= end).map(|(name, _)| name.clone());
+        (self.runs.start + crashed < end).then(|| idle.collect())
     }
 
     /// Whether it has a mark for each of so many properties in each run that did not crash.
@@ -119,5 +145,22 @@ impl Batch {
             Some((_, cause)) => Some((run, Err(cause.as_str()))),
             None => Some((run, Ok(marks.next()?))),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_knows_which_stimuli_were_idle_up_to_any_run() {
+        let judged = |idle: &str| Trial::Judged {
+            marks: vec![Mark::Held],
+            idle: idle.chars().map(String::from).collect(),
+        };
+        let batch =
+            Batch::pack(0, 10, vec![Trial::Crashed(String::new()), judged("ab"), judged("bc"), judged("a")]);
+        let idle = [11, 12, 13, 14].map(|end| batch.idle_before(end).map(|names| names.concat()));
+        assert_eq!(idle, [None, Some("ab".into()), Some("b".into()), Some(String::new())]);
     }
 }

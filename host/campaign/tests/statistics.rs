@@ -230,6 +230,33 @@ fn vacuous_runs_never_meet_a_requirement() {
 }
 
 #[test]
+fn runs_that_were_cut_short_never_meet_a_requirement() {
+    let result = cycle(0.9, &[Outcome::HeldCutShort]);
+    assert_eq!((result.requirement.unwrap().verdict, result.cut_short), (Verdict::Undecided, 299));
+    assert_eq!(
+        cycle(0.9, &[Outcome::HeldCutShort, Outcome::Held]).requirement.unwrap().verdict,
+        Verdict::True
+    );
+}
+
+#[test]
+fn a_requirement_close_to_one_is_told_from_its_neighbours() {
+    let met = |p| {
+        let verdict =
+            |seed| sweep(Parameters::default(), Some(0.999), coin(p, seed)).requirement().unwrap().verdict;
+        (0..100).filter(|&seed| verdict(seed) == Verdict::True).count()
+    };
+    assert!(met(0.997) <= 5 && met(0.9999) >= 95);
+}
+
+#[test]
+fn a_requirement_above_the_interval_is_not_met() {
+    let mut sweep = sweep(Parameters::default(), Some(0.9), || Outcome::Held);
+    (0..100).for_each(|_| sweep.record(Outcome::Violated));
+    assert_eq!(sweep.requirement().unwrap().verdict, Verdict::False);
+}
+
+#[test]
 fn a_crash_weighs_as_a_violation_and_is_counted_apart() {
     let [crashing, violating] =
         [Outcome::Crashed, Outcome::Violated].map(|bad| cycle(0.9, &[Outcome::Held, bad]));

@@ -117,10 +117,7 @@ pub fn conduct(file: &Path, name: &str, options: Options) -> Result<(), Failure>
 fn judge(results: &Results) -> Result<(), Failure> {
     let verdict = results.verdict();
     let culprits = results.properties.iter().filter(|p| p.requirement.is_some_and(|r| r.verdict == verdict));
-    let names = culprits.map(|property| match results.variants.len() {
-        1 => property.name.clone(),
-        _ => format!("{} ({})", property.name, property.variant),
-    });
+    let names = culprits.map(|property| results.label(&property.name, &property.variant));
     let names = names.collect::<Vec<_>>().join(", ");
     match (verdict, results.crashes.first()) {
         (Verdict::True, _) => Ok(()),
@@ -132,6 +129,13 @@ fn judge(results: &Results) -> Result<(), Failure> {
             first.message
         ))),
         (Verdict::False, _) => Err(Failure::run(anyhow!("the required probability is not met for {names}"))),
-        (Verdict::Undecided, _) => Err(Failure::undecided(anyhow!("the required probability of {names}"))),
+        (Verdict::Undecided, _) => {
+            let open = (!names.is_empty()).then(|| format!("the required probability of {names}"));
+            let idle = results
+                .idle_stimuli()
+                .into_iter()
+                .map(|name| format!("the stimulus {name} took effect in no run"));
+            Err(Failure::undecided(anyhow!(open.into_iter().chain(idle).collect::<Vec<_>>().join("; "))))
+        }
     }
 }

@@ -31,7 +31,12 @@ fn results(text: &str, required: Option<f64>) -> Results {
     Results {
         complete: true,
         runs,
-        variants: vec![Variant { name: text.into(), overrides: vec![text.into()], runs, crashed: 0 }],
+        variants: vec![Variant {
+            name: text.into(),
+            overrides: vec![text.into()],
+            runs,
+            ..Variant::default()
+        }],
         properties: vec![PropertyResult { failing_run, ..PropertyResult::new(text, text, text, &sweep) }],
         ..Results::new(text, 1, Parameters::default())
     }

@@ -57,6 +57,10 @@ pub fn conclusion(results: &Results) -> (&'static str, String) {
     if results.crashed() > 0 {
         detail += &format!(" {} crashed.", count(results.crashed(), "run"));
     }
+    let idle = results.idle_stimuli();
+    if !idle.is_empty() {
+        detail += &format!(" Stimuli that took effect in no run: {}.", idle.join(", "));
+    }
     if !results.complete {
         detail += " The campaign has not finished.";
     }
@@ -94,12 +98,12 @@ pub fn caveats(property: &PropertyResult) -> Vec<String> {
         let runs = count(counts.vacuous, "run");
         caveats.push(format!("In {runs} it held only because its trigger or scope never occurred. {rest}"));
     }
-    if property.requirement.is_some_and(|requirement| requirement.rests_on_vacuous_runs) {
-        caveats.push("Only those runs lift it to the required probability, so that is undecided.".into());
-    }
     if property.cut_short > 0 {
         let runs = count(property.cut_short, "run");
         caveats.push(format!("In {runs} a time bound reached past the end of its scope."));
+    }
+    if property.requirement.is_some_and(|requirement| requirement.rests_on_vacuous_runs) {
+        caveats.push("Only those runs lift it to the required probability, so that is undecided.".into());
     }
     if counts.crashed > 0 {
         caveats.push(format!("{} crashed and counted against it.", count(counts.crashed, "run")));

@@ -21,6 +21,8 @@ pub use wald::Wald;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Held,
+    /// It held, but one of its time bounds reached past the end of its scope.
+    HeldCutShort,
     /// It held only because its trigger or scope never occurred.
     HeldVacuously,
     Violated,
@@ -62,6 +64,7 @@ pub struct Requirement {
     pub probability: f64,
     pub verdict: Verdict,
     /// The test passed on all runs but not on those that put the property to the proof, hence "undecided".
+    /// Runs that were cut short count as vacuous here.
     pub rests_on_vacuous_runs: bool,
 }
 

@@ -1,6 +1,8 @@
 //! All the tests of one property, fed from one stream of runs.
 
-use super::{Counts, Outcome, ParameterError, Parameters, Requirement, Row, Verdict, Wald};
+use super::{
+    Counts, Outcome, ParameterError, Parameters, Requirement, Row, Verdict, Wald, confidence_sequence,
+};
 
 /// The thresholds are 1, 2, ... hundredths.
 const THRESHOLDS: usize = 100;
@@ -32,7 +34,7 @@ impl Test {
     }
 }
 
-/// A required probability is tested twice: on all runs, and on those that were not vacuous.
+/// A required probability is tested twice: on all runs, and on those that were neither vacuous nor cut short.
 #[derive(Clone, Debug)]
 struct Required {
     on_all: Test,
@@ -46,6 +48,8 @@ struct Required {
 pub struct Sweep {
     parameters: Parameters,
     counts: Counts,
+    /// How many of the runs that held were cut short.
+    cut_short: u64,
     tests: Vec<Test>,
     /// Indices into `tests`.
     open: Vec<usize>,
@@ -60,12 +64,20 @@ impl Sweep {
             return Err(ParameterError { key: "probability", message });
         }
         let test = |theta| Test::new(theta, &parameters);
+        // With the whole of delta, the test of 0.9999 would accept 0.99. Certainty has no room for a narrower region.
+        let narrow_test = |theta: f64| match theta.min(1.0 - theta) / 2.0 {
+            0.0 => test(theta),
+            room => Test::new(theta, &Parameters { delta: parameters.delta.min(room), ..parameters }),
+        };
         Ok(Self {
             parameters,
             counts: Counts::default(),
+            cut_short: 0,
             tests: (1..=THRESHOLDS).map(|step| test(step as f64 / THRESHOLDS as f64)).collect(),
             open: (0..THRESHOLDS).collect(),
-            required: required.map(|theta| Required { on_all: test(theta), on_exercised: test(theta) }),
+            required: required
+                .map(narrow_test)
+                .map(|test| Required { on_all: test.clone(), on_exercised: test }),
         })
     }
 
@@ -73,12 +85,13 @@ impl Sweep {
     pub fn record(&mut self, outcome: Outcome) {
         let is_within_cap = self.counts.runs() < self.parameters.max_runs;
         let (count, is_success) = match outcome {
-            Outcome::Held => (&mut self.counts.held, true),
+            Outcome::Held | Outcome::HeldCutShort => (&mut self.counts.held, true),
             Outcome::HeldVacuously => (&mut self.counts.vacuous, true),
             Outcome::Violated => (&mut self.counts.violated, false),
             Outcome::Crashed => (&mut self.counts.crashed, false),
         };
         *count += 1;
+        self.cut_short += u64::from(outcome == Outcome::HeldCutShort);
         if !is_within_cap {
             return;
         }
@@ -89,7 +102,7 @@ impl Sweep {
         });
         if let Some(required) = &mut self.required {
             required.on_all.record(is_success);
-            if outcome != Outcome::HeldVacuously {
+            if !matches!(outcome, Outcome::HeldVacuously | Outcome::HeldCutShort) {
                 required.on_exercised.record(is_success);
             }
         }
@@ -119,6 +132,10 @@ impl Sweep {
         self.counts
     }
 
+    pub fn cut_short(&self) -> u64 {
+        self.cut_short
+    }
+
     /// One row for each threshold, in rising order.
     pub fn table(&self) -> Vec<Row> {
         self.tests.iter().map(|test| test.row).collect()
@@ -127,12 +144,15 @@ impl Sweep {
     pub fn requirement(&self) -> Option<Requirement> {
         let Required { on_all, on_exercised } = self.required.as_ref()?;
         let probability = on_all.row.theta;
-        // One failure refutes certainty, also when it comes after the test has stopped.
-        if probability == 1.0 && self.counts.failures() > 0 {
+        let (failures, is_passed) = (self.counts.failures(), on_all.row.verdict == Verdict::True);
+        let falls_short =
+            |successes| confidence_sequence(successes, failures, self.parameters.alpha)[1] < probability;
+        // Runs that come after the test has stopped may still refute it, and one failure refutes certainty.
+        if failures > 0 && (probability == 1.0 || is_passed && falls_short(self.counts.successes())) {
             return Some(Requirement { probability, verdict: Verdict::False, rests_on_vacuous_runs: false });
         }
-        let rests_on_vacuous_runs =
-            on_all.row.verdict == Verdict::True && on_exercised.row.verdict != Verdict::True;
+        let rests_on_vacuous_runs = is_passed
+            && (on_exercised.row.verdict != Verdict::True || falls_short(self.counts.held - self.cut_short));
         let verdict = if rests_on_vacuous_runs { Verdict::Undecided } else { on_all.row.verdict };
         Some(Requirement { probability, verdict, rests_on_vacuous_runs })
     }

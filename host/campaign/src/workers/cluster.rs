@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::process::{GLANCE, Process, send};
 use super::serve::{Answer, Order};
 use super::{INTERRUPTED, files};
-use crate::{Executor, Job};
+use crate::{Error, Executor, Job};
 
 const PYTHON_VARIABLE: &str = "FLATSAT_PYTHON";
 /// One range runs on a thread while the next is on its way there.
@@ -80,9 +80,14 @@ impl Cluster {
         job: &Job,
         registry: &Registry,
         interruption: &Interruption,
-    ) -> Result<Self, String> {
-        let (job, files) = files::pack(job, registry)?;
-        let greeting = Greeting { version: env!("CARGO_PKG_VERSION"), address, job: to_json(&job)?, files };
+    ) -> Result<Self, Error> {
+        let (job, files) = files::pack(job, registry).map_err(Error::Input)?;
+        let job = to_json(&job).map_err(Error::Input)?;
+        let greeting = Greeting { version: env!("CARGO_PKG_VERSION"), address, job, files };
+        Self::greet(&greeting, interruption).map_err(Error::Failed)
+    }
+
+    fn greet(greeting: &Greeting, interruption: &Interruption) -> Result<Self, String> {
         let python = PathBuf::from(std::env::var_os(PYTHON_VARIABLE).unwrap_or("python3".into()));
         let unstarted = |error| format!("cannot start {}: {error}\n{}", python.display(), advice());
         // -P keeps a file in the working folder from standing in for a package.
@@ -96,7 +101,7 @@ impl Cluster {
             *lock(&addressees) = Err(cause);
         });
         // If Python has ended already, the wait says why.
-        let _ = send(&socket, &greeting);
+        let _ = send(&socket, greeting);
         let bridge = Arc::new(Mutex::new(Bridge { process, socket, last_id: GREETING }));
         let cluster = Self { bridge, waiting, interruption: interruption.clone(), python, threads: 0 };
         Ok(Self { threads: cluster.wait(&greeted)?, ..cluster })
