@@ -145,6 +145,49 @@ wait("20ms"); expect_eq(get("amp.gain"), 2.0);
 }
 
 #[test]
+fn a_force_is_not_scaled_and_ends_in_the_present_value_of_the_source() {
+    passes(
+        r#"
+held = { inject = "value", field = "amp.input", value = 100, force = true, at = "15ms", until = "45ms" }
+tile = { inject = "tile", region = { input = [0, 200] }, field = "gain", factor = 2 }
+stuck = { inject = "value", field = "amp.gain", value = 7, force = true, at = "15ms", until = "45ms" }
+"#,
+        r#"
+wait("41ms"); expect_eq(get("amp.input"), 100.0); expect_eq(get("amp.gain"), 7.0);
+wait("5ms"); expect_eq(get("amp.input"), 5.0); expect_eq(get("amp.gain"), 20.0);
+"#,
+    );
+}
+
+#[test]
+fn overlapping_additions_hold_a_model_until_the_last_ends() {
+    let desk = desk(
+        r#"
+[stimuli]
+first = { inject = "entity", action = "add", target = "crew3", at = "0.1s", until = "0.4s" }
+second = { inject = "entity", action = "add", target = "crew3", at = "0.2s", until = "0.8s" }
+"#,
+    );
+    assert_eq!(desk.run("run bench.toml --local --no-record --json").json()["values"]["crew3.count"], 70);
+}
+
+#[test]
+fn what_comes_too_late_or_flips_no_bit_is_warned_of() {
+    let desk = desk(
+        r#"
+[stimuli]
+late = { inject = "value", field = "amp.gain", value = 2, at = "2s" }
+past = { inject = "value", field = "wheel.torque", flip_bit = 9999, at = "0.5s" }
+all = { inject = "message", fault = { kind = "parity", word = 0, terminal = 31 } }
+some = { inject = "message", fault = { kind = "parity", word = 0, terminal = { uniform = [4, 6] } } }
+"#,
+    );
+    let said = desk.run("run bench.toml --local --out run").succeeds().stderr;
+    assert!(said.contains("late: never occurred") && said.contains("too short to have a bit 9999"), "{said}");
+    assert!(!desk.text("run/log.jsonl").contains("flipped"));
+}
+
+#[test]
 fn triggers_occur_as_often_as_they_say() {
     let desk = desk(
         r#"
@@ -228,6 +271,12 @@ fn what_matches_nothing_or_cannot_be_is_refused_with_its_line() {
         (r#"inject = "message", from = "amp", to = "tick", loss = 1"#, "no interrupt, event or connection"),
         (r#"inject = "message", loss = 1.5"#, "from 0 to 1"),
         (r#"inject = "message", fault = { kind = "parity" }"#, "bad.fault"),
+        (r#"inject = "message", fault = { kind = "babble", terminal = 9 }"#, "no terminal at address 9"),
+        (
+            r#"inject = "message", fault = { kind = "babble", terminal = { uniform = [6, 9] } }"#,
+            "no terminal at",
+        ),
+        (r#"inject = "message", loss = 1, at = { uniform = ["1s", "9s"] }, until = "2s""#, "give `lasts`"),
         (r#"inject = "entity", action = "add", target = "tick""#, "no spare"),
         (r#"inject = "entity", action = "remove", target = "bus""#, "only what is in [models]"),
         (r#"inject = "state", target = "wheel", state = "of""#, r#"the nearest is "off""#),

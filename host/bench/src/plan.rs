@@ -38,7 +38,7 @@ pub struct Plan {
     pub(crate) registry: Registry,
     /// The tables of each of the registry's sections.
     pub(crate) services: Vec<Vec<(String, Table)>>,
-    pub(crate) connections: Vec<Connection>,
+    pub connections: Vec<Connection>,
     pub(crate) timeline: Vec<timeline::Item>,
     pub(crate) recorded: Vec<String>,
     /// The sections beside `models` that can change a result, as they were written.
@@ -67,7 +67,7 @@ impl Default for Network {
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `from` and `to`")]
-pub(crate) struct Connection {
+pub struct Connection {
     pub from: String,
     pub to: String,
 }

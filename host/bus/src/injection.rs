@@ -6,10 +6,12 @@
 
 use flatsat_bench::{SettingError, deserialize};
 use flatsat_core::mil1553::FaultRule;
+use flatsat_kernel::Description;
 use serde::{Deserialize, Serialize};
 
-use crate::check_range;
 use crate::faults::{FaultSettings, Kind};
+use crate::port::Role;
+use crate::{BUSES, check_range};
 
 /// The name of the routine that takes an [`order`].
 pub const INJECT: &str = "inject";
@@ -18,12 +20,31 @@ pub const WITHDRAW: &str = "withdraw";
 
 const ID: &str = "id";
 const PROBABILITY: &str = "probability";
+const BROADCAST: u8 = 31;
 /// Far above what all the keys need.
 const MAX_ORDER_BYTES: usize = 4096;
 
 /// Refuses a table that is no fault. It has the keys of `[[buses.NAME.faults]]`, and may have `probability`.
 pub fn check(fault: &toml::Table) -> Result<(), SettingError> {
     read(String::new(), fault.clone()).map(drop)
+}
+
+/// Refuses a fault for an address at which the bus has no terminal.
+pub fn check_aim(fault: &toml::Table, bus: &str, shop: &[Description]) -> Result<(), SettingError> {
+    let aim = read(String::new(), fault.clone())?.1.rule.selector.address;
+    let Some(address) = aim.filter(|&address| address != BROADCAST) else { return Ok(()) };
+    let mut ports = (shop.iter().flat_map(|model| &model.ports))
+        .filter(|port| port.section == BUSES.section && port.target.as_ref().is_none_or(|name| name == bus));
+    let may_answer = |port: &flatsat_kernel::Port| match serde_json::from_str(&port.settings) {
+        Ok(Role::Terminal(spec)) => spec.config.address == address,
+        Ok(Role::Controller(_)) => false,
+        // A board, whose wire may have units that the bench does not list.
+        Err(_) => true,
+    };
+    match ports.any(may_answer) {
+        true => Ok(()),
+        false => Err(SettingError::new("terminal", format!("{bus} has no terminal at address {address}"))),
+    }
 }
 
 /// The argument of `inject`: the fault's keys and `id`, as TOML.

@@ -1,7 +1,9 @@
 //! Whom a stimulus strikes.
 
+use std::collections::HashMap;
+
 use flatsat_bench::{Plan, SettingError};
-use flatsat_kernel::{Access, Description, Kernel, ValueRef};
+use flatsat_kernel::{Access, Description, FieldRef, Kernel, ValueRef};
 use wildmatch::WildMatch;
 
 use crate::Checked;
@@ -20,15 +22,18 @@ pub struct Roster {
     /// Whether it is in `[models]`, unlike a bus or the timeline.
     pub is_listed: Vec<bool>,
     pub is_real_unit: Vec<bool>,
+    /// The field that feeds each connected one, by the latter's path.
+    pub sources: HashMap<String, FieldRef>,
 }
 
 impl Roster {
     pub fn new(plan: &Plan, kernel: &Kernel) -> Self {
-        let real: std::collections::HashMap<_, _> =
-            plan.models.iter().map(|model| (&model.name, model.real)).collect();
+        let real: HashMap<_, _> = plan.models.iter().map(|model| (&model.name, model.real)).collect();
         let listed = kernel.shop().iter().map(|model| real.get(&model.name));
         let (is_listed, is_real_unit) = listed.map(|real| (real.is_some(), real == Some(&true))).unzip();
-        Self { is_listed, is_real_unit }
+        let sources = (plan.connections.iter())
+            .filter_map(|connection| Some((connection.to.clone(), kernel.field(&connection.from).ok()?)));
+        Self { is_listed, is_real_unit, sources: sources.collect() }
     }
 }
 

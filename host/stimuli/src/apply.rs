@@ -61,6 +61,8 @@ pub struct Occurrence<'a, 'k> {
     pub knobs: &'a Knobs,
     /// When it is undone.
     pub end: Time,
+    /// Whether it has done anything, which it has if it has logged more than warnings.
+    pub has_acted: bool,
     pub cx: &'a mut Oversight<'k>,
 }
 
@@ -70,6 +72,7 @@ impl Occurrence<'_, '_> {
     }
 
     fn log(&mut self, text: Arguments) {
+        self.has_acted = true;
         let (name, end) = (&self.stimulus.name, self.end);
         match self.is_for_good() {
             true => self.cx.log(Level::Information, format_args!("{name}: {text}")),
@@ -166,7 +169,10 @@ impl Effects {
                 for target in it.choose(targets.len(), random, |it, target| it.is_present(targets[target].0))
                 {
                     let (knob, change) = (targets[target].0, targets[target].1.draw(random));
-                    if self.turn(knob, change.clone(), *forces, it, &mut turned)? {
+                    if let Some(bit) = it.knobs.all[knob].missing_bit(&change, it.cx) {
+                        let path = &it.knobs.all[knob].name;
+                        it.warn(format_args!("{path} is too short to have a bit {bit}, and stays as it is"));
+                    } else if self.turn(knob, change.clone(), *forces, it, &mut turned)? {
                         let (path, value) = (&it.knobs.all[knob].name, Brief(self.settings[knob].shown()));
                         it.log(format_args!(
                             "{path} is {}{value}{change}",
@@ -177,11 +183,12 @@ impl Effects {
                 Effect::Knobs(turned)
             }
             Technique::Entity { knobs, adds } => {
-                // A model that is away only for a window must stay away if this one outlasts that.
-                let is_for_all = !adds && it.stimulus.pick.is_none();
+                // A model that is away, or here, only for a window must stay so if this one outlasts that.
+                let has_spare = *adds && knobs.iter().any(|&knob| !it.is_present(knob));
+                let joins_windows = !has_spare && it.stimulus.pick.is_none();
                 let is_eligible = |it: &Occurrence, target: usize| {
                     it.is_present(knobs[target]) != *adds
-                        || is_for_all && self.settings[knobs[target]].is_in_window()
+                        || joins_windows && self.settings[knobs[target]].is_in_window()
                 };
                 for target in it.choose(knobs.len(), random, is_eligible) {
                     let name = &it.knobs.all[knobs[target]].name;
@@ -281,7 +288,15 @@ impl Effects {
         cx: &mut Oversight,
     ) -> Result<(), Rejection> {
         let Some((index, effect)) = self.open.remove(&number) else { return Ok(()) };
-        let it = &mut Occurrence { number, index, stimulus: &stimuli[index], knobs, end: Time::MAX, cx };
+        let it = &mut Occurrence {
+            number,
+            index,
+            stimulus: &stimuli[index],
+            knobs,
+            end: Time::MAX,
+            has_acted: false,
+            cx,
+        };
         match (effect, &it.stimulus.technique) {
             (Effect::Knobs(turned), _) => {
                 for place in turned {

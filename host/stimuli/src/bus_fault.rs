@@ -60,11 +60,12 @@ impl BusFault {
             table,
             drawn: Vec::new(),
         };
-        fault.check().map_err(|error| error.within("fault"))?;
+        fault.check(kernel).map_err(|error| error.within("fault"))?;
         Ok(fault)
     }
 
-    fn check(&mut self) -> Checked<()> {
+    fn check(&mut self, kernel: &Kernel) -> Checked<()> {
+        let (shop, bus) = (kernel.shop(), &kernel.shop()[self.bus].name);
         for (key, given) in &mut self.table {
             let Some(domain) = given.as_table().map(|distribution| domain_of(key, distribution)) else {
                 continue;
@@ -74,6 +75,22 @@ impl BusFault {
             self.drawn.push((key.clone(), domain, draw));
         }
         injection::check(&self.table)?;
+        // A drawn address may fall into a gap between terminals, but must be able to hit one.
+        let aim = |table: &Table| injection::check_aim(table, bus, shop);
+        match self.drawn.iter().find(|(key, ..)| key == "terminal") {
+            None => aim(&self.table)?,
+            Some((key, _, draw)) => {
+                let (low, high) = draw.bounds();
+                let hits = |address: u8| {
+                    let mut trial = self.table.clone();
+                    trial[key] = address.into();
+                    (low..=high).contains(&address.into()) && aim(&trial).is_ok()
+                };
+                if !(0..=31).any(hits) {
+                    aim(&self.table)?;
+                }
+            }
+        }
         for (key, domain, draw) in &self.drawn {
             let mut trial = self.table.clone();
             for value in draw.landmarks() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use flatsat_bench::{Plan, SettingError};
-use flatsat_kernel::{Fault, Kernel, Overseer, Oversight, Rejection, Time, pack, unpack};
+use flatsat_kernel::{Fault, Kernel, Level, Overseer, Oversight, Rejection, Time, pack, unpack};
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
@@ -16,7 +16,7 @@ use crate::stimulus::Stimulus;
 use crate::timing::{Course, Trigger};
 
 /// The version of the stored state.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MAX_STIMULI: usize = 10_000;
 /// How often conditions and tiles may set each other off in one instant.
 const MAX_ROUNDS: usize = 1000;
@@ -45,6 +45,8 @@ pub struct Injector {
     knobs: Knobs,
     /// How many stimuli and knobs the bench file accounts for. The others were injected.
     from_file: (usize, usize),
+    /// When the run ends, unless it is stored to go on later.
+    end: Option<Time>,
     progress: Progress,
 }
 
@@ -73,6 +75,7 @@ pub fn attach(plan: &Plan, kernel: &mut Kernel) -> Result<(), SettingError> {
         stimuli,
         knobs,
         from_file,
+        end: plan.duration.filter(|_| !plan.site.is_continued),
         progress: Progress::default(),
     }));
     Ok(())
@@ -86,6 +89,12 @@ fn fault(rejection: Rejection) -> Fault {
 }
 
 impl Injector {
+    /// After a run, the names of the enabled stimuli that never occurred in it, or found no target.
+    pub fn idle(&self, _kernel: &Kernel) -> impl Iterator<Item = &str> {
+        let courses = self.stimuli.iter().zip(&self.progress.courses);
+        courses.filter(|(_, course)| !course.has_acted).map(|(stimulus, _)| stimulus.name.as_str())
+    }
+
     /// Adds a stimulus, whose times count from now, and gives its name. What is due at once has
     /// happened when this returns.
     pub fn inject(&mut self, table: &Table, cx: &mut Oversight) -> Result<String, Rejection> {
@@ -184,7 +193,8 @@ impl Injector {
             (&self.stimuli[index], &mut self.progress);
         let Some(end) = stimulus.timing.occurrence(cx.now(), &mut courses[index]) else { return Ok(()) };
         let number = *occurrences + 1;
-        let mut occurrence = Occurrence { number, index, stimulus, knobs: &self.knobs, end, cx };
+        let mut occurrence =
+            Occurrence { number, index, stimulus, knobs: &self.knobs, end, has_acted: false, cx };
         match effects.apply(&mut occurrence, &mut courses[index].random) {
             Ok(true) => drop(agenda.insert((end, Task::Undo(number)))),
             Ok(false) => {}
@@ -193,6 +203,7 @@ impl Injector {
             }
             Err(failed) => return Err(failed),
         }
+        courses[index].has_acted |= occurrence.has_acted;
         *occurrences = number;
         self.follow_up(cx).map(drop)
     }
@@ -262,6 +273,20 @@ impl Overseer for Injector {
             }
         }
         Err(Fault::new(format_args!("stimuli have set each other off {MAX_ROUNDS} times in one instant")))
+    }
+
+    fn finish(&mut self, cx: &mut Oversight) -> Result<(), Fault> {
+        let Some(end) = self.end.map(|end| end.max(cx.now())) else { return Ok(()) };
+        for (Stimulus { name, .. }, course) in self.stimuli.iter().zip(&self.progress.courses) {
+            if course.from >= end && !course.has_acted {
+                let from = course.from;
+                cx.log(
+                    Level::Warning,
+                    format_args!("{name}: never occurred; it begins at {from}, and the run ends at {end}"),
+                );
+            }
+        }
+        Ok(())
     }
 
     fn store(&self) -> Result<Vec<u8>, Fault> {

@@ -1,7 +1,7 @@
 //! What stimuli set, and how overlapping settings are undone.
 //!
 //! A knob shows its base, with each change in effect applied in the order of their arrival, times
-//! the factor of its tile. Undoing takes one change out and works the value out again.
+//! the factor of its tile unless it is forced. Undoing takes one change out and works the value out again.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -25,6 +25,21 @@ pub struct Knob {
     pub name: String,
     pub model: usize,
     pub control: Control,
+    /// The field that feeds it along a connection.
+    pub source: Option<FieldRef>,
+}
+
+impl Knob {
+    /// The bit that the change would flip, if it lies past the end of the field's list.
+    pub fn missing_bit(&self, change: &Change, cx: &Oversight) -> Option<u64> {
+        let (Control::Field(field), &Change::FlipBit(bit)) = (self.control, change) else { return None };
+        let bits = match cx.get(field) {
+            ValueRef::Bytes(bytes) => bytes.len() * 8,
+            ValueRef::Words(words) => words.len() * 16,
+            _ => return None,
+        };
+        (bit >= bits as u64).then_some(bit)
+    }
 }
 
 /// Each knob once, however many stimuli turn it.
@@ -37,7 +52,7 @@ pub struct Knobs {
 impl Knobs {
     pub fn place(&mut self, name: String, model: usize, control: Control) -> usize {
         *self.places.entry(name).or_insert_with_key(|name| {
-            self.all.push(Knob { name: name.clone(), model, control });
+            self.all.push(Knob { name: name.clone(), model, control, source: None });
             self.all.len() - 1
         })
     }
@@ -161,6 +176,13 @@ impl Setting {
         let is_written = self.catch_up(knob, cx);
         let place = self.layers.iter().position(|layer| layer.owner == Some(owner));
         let found = place.map(|place| self.layers.remove(place)).is_some();
+        // A force has discarded what the connection brought meanwhile.
+        if let Some(source) = knob.source.filter(|_| found && !self.is_base_forced) {
+            self.base = match (cx.get(source), &self.base) {
+                (ValueRef::Int(n), Value::Float(_)) => Value::Float(n as f64),
+                (value, _) => value.to_value(),
+            };
+        }
         if found || is_written {
             self.show(knob, false, cx)?;
         }
@@ -214,8 +236,10 @@ impl Setting {
         }
         let mut value = self.base.clone();
         self.layers.iter().for_each(|layer| layer.change.apply(&mut value));
-        Change::Factor(self.factor).apply(&mut value);
         let forces = self.is_base_forced || self.layers.iter().any(|layer| layer.forces);
+        if !forces {
+            Change::Factor(self.factor).apply(&mut value);
+        }
         let is_new = even_if_same || !is_same(value.view(), self.shown());
         match knob.control {
             Control::Field(field) => {

@@ -111,7 +111,10 @@ impl<'a> Binder<'a> {
     }
 
     fn knob(&mut self, model: usize, field: FieldRef) -> usize {
-        self.knobs.place(self.kernel.path_of(field).into(), model, Control::Field(field))
+        let path = self.kernel.path_of(field);
+        let place = self.knobs.place(path.into(), model, Control::Field(field));
+        self.knobs.all[place].source = self.roster.sources.get(path).copied();
+        place
     }
 
     pub fn value(&mut self) -> Checked<Technique> {

@@ -40,6 +40,8 @@ pub struct Course {
     pub left: u64,
     /// Whether its condition held when last asked.
     pub held: bool,
+    /// Whether an occurrence has taken effect.
+    pub has_acted: bool,
     mean_interval: f64,
 }
 
@@ -69,9 +71,16 @@ impl Timing {
             None => keys.one_of(&["until", "lasts"]).map(|_| Trigger::Once)?,
         };
         let (at, until) = (keys.draw("at", Domain::SPAN)?, keys.draw("until", Domain::SPAN)?);
-        if until.as_ref().is_some_and(|until| until.bounds().1 <= at.as_ref().map_or(0.0, |at| at.bounds().0))
-        {
-            return refuse("until", "this must be later than `at`");
+        let (earliest, latest) = at.as_ref().map_or((0.0, 0.0), Draw::bounds);
+        match until.as_ref().map(Draw::bounds) {
+            Some((_, high)) if high <= earliest => return refuse("until", "this must be later than `at`"),
+            Some((low, _)) if low <= latest => {
+                return refuse(
+                    "until",
+                    "a draw can put this at or before `at`; keep their ranges apart, or give `lasts` instead",
+                );
+            }
+            _ => {}
         }
         Ok(Self {
             trigger,
@@ -96,7 +105,8 @@ impl Timing {
         let from = origin + self.at.as_ref().map_or(Time::ZERO, |at| at.time(&mut random));
         let until = self.until.as_ref().map_or(Time::MAX, |until| origin + until.time(&mut random));
         let left = self.times.as_ref().map_or(u64::MAX, |times| times.count(&mut random));
-        let mut course = Course { random, from, until, left, held: false, mean_interval: 0.0 };
+        let mut course =
+            Course { random, from, until, left, held: false, has_acted: false, mean_interval: 0.0 };
         let mut first = from;
         if let Trigger::Poisson(mean) = &self.trigger {
             course.mean_interval = mean.real(&mut course.random);

@@ -142,3 +142,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn stimuli_that_never_occur_or_find_no_target_are_idle() {
+    let write = "inject = 'value', field = 'a.level', value = 5";
+    let stimuli = format!(
+        "early = {{ {write} }}\nlate = {{ {write}, at = '9s' }}\noff = {{ {write}, enabled = false }}
+gone = {{ inject = 'entity', action = 'remove', target = 'a', at = '1s' }}
+missed = {{ {write}, at = '2s' }}"
+    );
+    let mut kernel = build(0, &stimuli).unwrap();
+    kernel.run_until(Time::from_secs(3)).unwrap();
+    let idle: Vec<_> = kernel.overseer::<Injector>().unwrap().idle(&kernel).collect();
+    assert_eq!(idle, ["late", "missed"]);
+}
