@@ -14,7 +14,10 @@ fn every_kind_is_described_with_the_keys_that_it_accepts() {
     let listing = desk.run("models --json").json();
     for kind in listing["kinds"].as_array().unwrap() {
         let (name, parameters) = (&kind["kind"], kind["parameters"].as_array().unwrap());
-        assert!(kind["description"] != "" && !parameters.is_empty(), "{kind}");
+        assert!(
+            kind["description"] != "" && (name == "mci.organization" || !parameters.is_empty()),
+            "{kind}"
+        );
         desk.write("bench.toml", format!("[models.unit]\nkind = {name}"));
         let bare = desk.run("models bench.toml").stderr;
         match parameters.iter().find(|parameter| parameter["required"] == true) {

@@ -147,6 +147,13 @@ fn a_bad_property_is_refused_with_its_line() {
     desk.run("run bench.toml --for 5s --no-record").fails(2, "6s is longer than the whole run of 5s");
     desk.write("trace.csv", "t,tick.count\n1,1\n0.5,2\n");
     desk.run("check trace.csv --properties bench.toml").fails(2, "trace.csv:3: time goes back");
+    desk.run("run bench.toml --for 5s --no-record --store half.state").succeeds();
+    for (header, cause) in
+        [("Time (ms),tick.count", "names another unit"), ("tick.count,time", "put \"time\" first")]
+    {
+        desk.write("trace.csv", format!("{header}\n1,1\n"));
+        desk.run("check trace.csv --properties bench.toml").fails(2, cause);
+    }
     desk.write("bench.toml", COUNTER);
     desk.run("check trace.csv --properties bench.toml").fails(2, "there is none");
 }
@@ -154,8 +161,8 @@ fn a_bad_property_is_refused_with_its_line() {
 #[test]
 fn a_violated_property_fails_a_script() {
     let desk = Desk::with_bench(&format!("{COUNTER}{}", property("low", "absence", "p = 'tick.count == 3'")));
-    desk.write("short.rhai", "wait(\"2s\");");
-    desk.write("long.rhai", "wait(\"3s\");");
+    desk.write("short.rhai", "wait(\"2s\"); expect_eq(get(\"tick.count\"), 2);");
+    desk.write("long.rhai", "wait(\"3s\"); expect_eq(get(\"tick.count\"), 3);");
     desk.run("test short.rhai").succeeds();
     let failed = desk.run("test long.rhai").fails(1, "");
     assert!(failed.stdout.contains("violated: low"), "{}", failed.stdout);

@@ -1,4 +1,4 @@
-//! What this process, rather than the bench file, says about hardware.
+//! What this process, rather than the bench file, says about a run.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,6 +13,8 @@ pub struct Site {
     pub contact: Contact,
     /// Whether the server started this process, which then has no terminal and ends with it.
     pub is_spawned: bool,
+    /// Whether the run ends in a stored state, from which another may go on.
+    pub is_continued: bool,
 }
 
 /// When the server was last heard. The default is the server's own, which never ages. Clones share it.

@@ -77,6 +77,8 @@ pub fn check_trace(properties: &[Property], table: impl Read) -> Result<Checked,
     // A table need not begin in the sheet's first column.
     let is_used = |&column: &usize| !header[column].is_empty() || !first.is_empty(column);
     let time_column = (0..header.len()).find(is_used).unwrap_or(0);
+    check_time_column(&header, time_column)
+        .map_err(|cause| spreadsheet::Error { line: header_line, cause })?;
     let time_of = |row: &Row| match row.is_empty(time_column) {
         true => Err(row.error("this row has no time".into())),
         false => row.nanos(time_column).map_err(|cause| row.error(cause)),
@@ -101,6 +103,29 @@ pub fn check_trace(properties: &[Property], table: impl Read) -> Result<Checked,
     checker.see(duration, line)?;
     let verdicts = checker.monitors.iter().map(|(monitor, _)| monitor.verdict()).collect();
     Ok(Checked { verdicts, rows, start, duration })
+}
+
+/// Refuses a header which says that the column is not the time in seconds.
+fn check_time_column(header: &[String], column: usize) -> Result<(), String> {
+    let has_word = |name: &str, words: &[&str]| {
+        name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
+    };
+    let (name, time_words) = (&header[column], ["time", "t", "s", "sec", "seconds", "timestamp"]);
+    let is_just_time =
+        |other: &&String| ["time", "time_s", "time (s)", "time [s]"].contains(&&*other.to_lowercase());
+    match header[column + 1..].iter().find(is_just_time) {
+        _ if has_word(
+            name,
+            &["ms", "us", "µs", "μs", "ns", "min", "h", "millis", "milliseconds", "minutes", "hours"],
+        ) =>
+        {
+            Err(format!("the first column must be the time in seconds, but {name:?} names another unit"))
+        }
+        Some(other) if !has_word(name, &time_words) => {
+            Err(format!("the first column must be the time, but it is {name:?}; put {other:?} first"))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Checked {

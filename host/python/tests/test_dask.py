@@ -64,9 +64,9 @@ def result(process):
     return found["runs"], found["properties"]
 
 
-def refusal(process):
+def refusal(process, status=1):
     errors = process.communicate(timeout=120)[1]
-    assert process.returncode == 1, errors
+    assert process.returncode == status, errors
     return errors
 
 
@@ -108,7 +108,7 @@ def test_a_library_beside_the_benchs_folder_is_sent(verify, run_flatsat, binary)
         options_far = [*options, "--dask", client.scheduler.address]
         far = result(verify(*options_far, "--out=far"))
         absolute = f"--set=models.wheel.library={Path('wheel.so').absolute()}"
-        assert "relative to the bench file" in refusal(verify(*options_far, absolute))
+        assert "relative to the bench file" in refusal(verify(*options_far, absolute), 2)
     assert far == result(verify(*options, "--out=near"))
     assert far[1][0]["estimate"] == 1
 

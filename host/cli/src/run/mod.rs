@@ -99,6 +99,7 @@ pub fn conduct(
     plan.duration = options.duration.or(plan.duration);
     plan.speed = options.speed.unwrap_or(plan.speed);
     plan.site.armed = options.arm;
+    plan.site.is_continued = options.steering.stores();
     options.out.as_deref().map_or(Ok(()), folder::check_unused)?;
     // Dropped last, so that the recordings do not wait for clients.
     let mut closing = None;

@@ -53,6 +53,10 @@ impl Steering {
         Ok(Some(Box::new(|session| replay.drive(session))))
     }
 
+    pub fn stores(&self) -> bool {
+        self.store.is_some()
+    }
+
     pub fn restores(&self) -> bool {
         self.restore.is_some()
     }

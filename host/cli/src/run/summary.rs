@@ -81,13 +81,15 @@ impl Summary<'_> {
             .collect()
     }
 
-    /// A run that was interrupted or has failed leaves open what going on could still have changed.
+    /// A run that was interrupted, has failed or is stored leaves open what going on could still have changed.
     fn verdicts(&self) -> Vec<(&Property, Option<Verdict>)> {
         let Some(judge) = self.bench.kernel.overseer::<Judge>() else { return Vec::new() };
         let properties = judge.properties().iter();
-        match self.report.ending {
-            Ending::Interrupted | Ending::Failed(_) => properties.zip(judge.decided()).collect(),
-            _ => properties.zip(judge.verdicts().iter().copied().map(Some)).collect(),
+        match self.plan.site.is_continued
+            || matches!(self.report.ending, Ending::Interrupted | Ending::Failed(_))
+        {
+            true => properties.zip(judge.decided()).collect(),
+            false => properties.zip(judge.verdicts().iter().copied().map(Some)).collect(),
         }
     }
 
