@@ -21,6 +21,8 @@ const COPY: &str = "bench";
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Shows {
     Run,
+    /// And then says how to run its campaign.
+    RunFirst,
     Campaign,
 }
 
@@ -55,6 +57,7 @@ const DEMOS: &[Demo] = &[
     demo!("mixed", Run),
     demo!("busload", Run),
     demo!("signals", Run),
+    demo!("lunar", RunFirst, "campaign.toml", "lunar.opl"),
     demo!("walk", Campaign, "campaign.toml"),
     demo!("mci", Campaign, "campaign.toml"),
     demo!("fdir", Campaign, "campaign.toml"),
@@ -108,7 +111,13 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
         base: None,
     };
     options.placement.spawn_by_default();
-    run::run(source, name, options)
+    run::run(source, name, options)?;
+    if demo.shows == Shows::RunFirst {
+        terminal::say(format_args!(
+            "Run its campaign with:\n  flatsat new {name} --from {name}\n  flatsat verify {name}/{CAMPAIGN}"
+        ));
+    }
+    Ok(())
 }
 
 fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), Failure> {

@@ -18,6 +18,7 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
     ("leon3", "A LEON3 processor with its peripherals, running an ELF program"),
     ("mil1553.controller", "A bus controller that sends a schedule of messages"),
     ("mil1553.terminal", "A remote terminal whose subaddresses are fields"),
+    ("opm", "An OPM model, or a part of one: its objects are fields and its processes routines"),
     ("plugin", "Your own model, in a shared library, which reads further keys of its own"),
     ("serial.port", "A serial port of this machine"),
     ("signal.clock", "Simulation, mission and calendar time, as fields"),
@@ -39,6 +40,7 @@ pub fn registry() -> Registry {
     mci::register(&mut registry);
     registry.add_kind("mil1553.controller", mil1553::Controller::build);
     registry.add_kind("mil1553.terminal", mil1553::Terminal::build);
+    registry.add_kind(flatsat_opm::execution::KIND, flatsat_opm::execution::build);
     registry.add_kind("plugin", flatsat_plugin::build);
     registry.add_kind("serial.port", flatsat_board::SerialPort::build);
     registry.add_kind("signal.clock", signal::Clock::build);

@@ -1,0 +1,164 @@
+//! All that changes during a run.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use flatsat_kernel::Random;
+use serde::{Deserialize, Serialize};
+
+use super::program::{Program, Value};
+use crate::model::ThingId;
+
+#[derive(Serialize, Deserialize)]
+pub struct Progress {
+    pub random: Random,
+    /// Both by thing.
+    pub objects: Vec<Standing>,
+    pub processes: Vec<Activity>,
+    /// By contest: who has taken the object since it last changed.
+    pub winners: Vec<Option<ThingId>>,
+    pub agenda: VecDeque<Task>,
+    pub alarms: BinaryHeap<Reverse<Alarm>>,
+    /// When the kernel's timer is due.
+    pub armed_for: Option<u64>,
+    pub firings: u64,
+    /// The last instant with a firing, and how many it has had.
+    pub burst: (u64, u64),
+    pub history: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Standing {
+    pub value: Value,
+    /// Counts the values entered; for another part's object, the last count heard.
+    pub version: u64,
+    /// What a state routine took it from.
+    pub before_routine: Value,
+    /// By value.
+    pub reached: Vec<bool>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    Idle,
+    Waiting,
+    Active,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Activity {
+    pub phase: Phase,
+    /// Counts the times that it has become idle, which makes its alarms and its subprocesses' answers stale.
+    pub round: u64,
+    pub fired: u64,
+    /// Whose turn it is taking.
+    pub turn: Option<Turn>,
+    /// What has asked for it since it was last looked at while idle.
+    pub next_turn: Option<Turn>,
+    pub is_invoked: bool,
+    pub is_triggered: bool,
+    /// Whether it has started by itself, and could have ever since.
+    pub is_latched: bool,
+    pub is_on_agenda: bool,
+    pub path: Option<usize>,
+    pub next_level: usize,
+    /// The subprocesses of the present level that have not ended.
+    pub running: usize,
+    pub is_time_up: bool,
+    /// The objects that it is changing, with their former values.
+    pub changing: Vec<(ThingId, Value)>,
+}
+
+/// An outer process, in one of its rounds.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    pub outer: ThingId,
+    pub round: u64,
+}
+
+/// What is to be done at this instant. All but the first may travel between parts.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Task {
+    Consider(ThingId),
+    Invoke(ThingId),
+    Trigger(ThingId),
+    Begin(ThingId, Turn),
+    Cancel(ThingId, Turn),
+    Ended(Turn),
+    /// A part's process has changed an object of the receiver's.
+    Put {
+        object: ThingId,
+        value: Value,
+        part: usize,
+    },
+    /// The sender's object has entered a value.
+    Learn {
+        object: ThingId,
+        value: Value,
+        version: u64,
+    },
+}
+
+/// At one instant, processes end before anything times out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Reason {
+    End,
+    ProcessLimit,
+    StateLimit,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Alarm {
+    pub due: u64,
+    pub reason: Reason,
+    pub thing: ThingId,
+    /// The round or version that it was set in.
+    pub stamp: u64,
+}
+
+impl Alarm {
+    pub fn is_current(&self, objects: &[Standing], processes: &[Activity]) -> bool {
+        match self.reason {
+            Reason::StateLimit => objects[self.thing].version == self.stamp,
+            _ => processes[self.thing].round == self.stamp,
+        }
+    }
+}
+
+impl Progress {
+    pub fn new(program: &Program, random: Random) -> Self {
+        let objects = program.objects.iter().map(|object| Standing {
+            value: object.initial,
+            reached: (0..object.labels.len()).map(|value| value == object.initial as usize).collect(),
+            ..Standing::default()
+        });
+        Self {
+            random,
+            objects: objects.collect(),
+            processes: vec![Activity::default(); program.processes.len()],
+            winners: vec![None; program.contests],
+            agenda: VecDeque::new(),
+            alarms: BinaryHeap::new(),
+            armed_for: None,
+            firings: 0,
+            burst: (0, 0),
+            history: Vec::new(),
+        }
+    }
+
+    pub fn set_alarm(&mut self, alarm: Alarm) {
+        // A thing has two current alarms at most, so this keeps memory flat at a constant cost for each.
+        if self.alarms.len() > 4 * self.objects.len() {
+            self.alarms.retain(|alarm| alarm.0.is_current(&self.objects, &self.processes));
+        }
+        self.alarms.push(Reverse(alarm));
+    }
+
+    pub fn next_alarm(&mut self) -> Option<Alarm> {
+        while !self.alarms.peek()?.0.is_current(&self.objects, &self.processes) {
+            self.alarms.pop();
+        }
+        self.alarms.peek().map(|alarm| alarm.0)
+    }
+}
