@@ -10,6 +10,7 @@ mod join;
 mod link;
 mod models;
 mod node;
+mod opm;
 mod process;
 mod run;
 mod terminal;
@@ -83,6 +84,9 @@ enum Command {
     /// Judge a recorded trace by timed properties
     #[command(after_help = "Example:\n  flatsat check runs/walk-1/values.csv --properties campaign.toml")]
     Check(check::Options),
+    /// Turn OPM system models into BOMs and HLA FOMs, and run them
+    #[command(subcommand, after_help = "Example:\n  flatsat opm export mission.opz --out mission")]
+    Opm(opm::Command),
     /// List the built-in kinds of model, or a bench's fields and routines
     #[command(after_help = "Examples:\n  flatsat models\n  flatsat models bench.toml --json")]
     Models(models::Options),
@@ -129,6 +133,7 @@ fn main() -> ExitCode {
         Command::Test(options) => test::run(options),
         Command::Verify { campaign, options } => verify::run(&campaign, options),
         Command::Check(options) => check::run(options),
+        Command::Opm(command) => opm::run(command),
         Command::Models(options) => models::run(options),
         Command::Join(options) => join::run(options),
         Command::Exec(options) => return exec::run(options).map_or_else(Failure::report, ExitCode::from),
