@@ -165,8 +165,9 @@ fn neighbours<'m>(index: &Index<'m>, level: &Level, rows: &[ThingId], links: &[&
         };
         let wanted = side(thing, &links);
         let cost = |&(row, is_right): &(usize, bool)| {
-            let against = if wanted.is_some_and(|it| it != is_right) { 120.0 } else { 0.0 };
-            (filled[row][usize::from(is_right)] + against) as u32
+            let against = if wanted.is_some_and(|it| it != is_right) { 160.0 } else { 0.0 };
+            let column: f64 = filled.iter().map(|row| row[usize::from(is_right)]).sum();
+            (filled[row][usize::from(is_right)] + column / 2.0 + against) as u32
         };
         let places = choices.iter().flat_map(|&row| [(row, true), (row, false)]);
         let (row, is_right) = places.min_by_key(cost).expect("a level has a process");
