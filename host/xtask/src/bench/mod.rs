@@ -10,6 +10,7 @@ mod lab;
 mod leon3;
 mod link;
 mod memory;
+mod opm;
 mod pacing;
 mod plugins;
 mod python;
@@ -28,7 +29,7 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 14] = [
+pub const GROUPS: [(&str, Group); 15] = [
     ("scheduler", scheduler::measure),
     ("plugins", plugins::measure),
     ("link", link::measure),
@@ -41,6 +42,7 @@ pub const GROUPS: [(&str, Group); 14] = [
     ("store", store::measure),
     ("check", check::measure),
     ("campaign", campaign::measure),
+    ("opm", opm::measure),
     ("memory", memory::measure),
     ("python", python::measure),
 ];
