@@ -5,8 +5,8 @@ use std::path::Path;
 
 use flatsat_bench::Plan;
 use flatsat_kernel::{
-    Command, Condition, Ending, EntryRef, Failure, FieldRef, Kernel, Pause, Position, Rejection, Report,
-    Runner, Snapshot, Speed, Time, Type, Value, ValueRef,
+    Command, Condition, Context, Ending, EntryRef, Failure, FieldRef, Kernel, Model, Pause, Position,
+    Rejection, Report, Runner, Snapshot, Speed, Time, Type, Value, ValueRef,
 };
 use flatsat_stimuli::{Injector, reaches_hardware};
 use flatsat_store::Identity;
@@ -138,6 +138,15 @@ impl<'k> Session<'k> {
                 return ending;
             }
         }
+    }
+
+    /// See [`Kernel::with_model`]. Nothing is logged, so use commands for what changes a result.
+    pub fn with_model<T: Model, R>(
+        &mut self,
+        model: usize,
+        work: impl FnOnce(&mut T, &mut Context) -> R,
+    ) -> Result<Option<R>, Failure> {
+        self.runner.kernel.with_model(model, work)
     }
 
     pub fn waker(&self) -> flatsat_kernel::Waker {

@@ -1,11 +1,13 @@
 //! Acting on a bench from outside, between instants: what operators, scripts and clients all use.
 
+use std::any::Any;
+
 use crate::connect::unknown;
 use crate::dispatch::Wait;
 use crate::fields::FieldId;
 use crate::kernel::{Binding, Kernel, Target};
 use crate::remote::Step;
-use crate::{Failure, Observer, Role, State, Subject, Time, Type, Value, ValueRef};
+use crate::{Context, Failure, Model, Observer, Role, State, Subject, Time, Type, Value, ValueRef};
 
 /// A published field, found once by its path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -159,6 +161,26 @@ impl Kernel {
         let mut reply = Value::Nothing;
         self.transition(State::Standby, State::Standby, |kernel| reply = kernel.carry_out(command))?;
         Ok(reply)
+    }
+
+    /// Reaches into a present model of this process, as a debugger does, at the present
+    /// [`position`](Self::position). Gives `None` if the one at this place in the shop is no such `T`.
+    pub fn with_model<T: Model, R>(
+        &mut self,
+        model: usize,
+        work: impl FnOnce(&mut T, &mut Context) -> R,
+    ) -> Result<Option<R>, Failure> {
+        self.position()?;
+        let mut result = None;
+        self.transition(State::Standby, State::Standby, |kernel| {
+            let Some(mut code) = kernel.models[model].code.take() else { return };
+            kernel.current = model;
+            let mut cx = Context { first_field: kernel.models[model].first_field, model, kernel };
+            result = (&mut *code as &mut dyn Any).downcast_mut().map(|code| work(code, &mut cx));
+            kernel.models[model].code = Some(code);
+            kernel.conclude();
+        })?;
+        Ok(result)
     }
 
     pub(crate) fn carry_out(&mut self, command: Command) -> Value {

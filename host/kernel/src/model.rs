@@ -1,9 +1,11 @@
 //! What the kernel runs.
 
+use std::any::Any;
+
 use crate::{Context, Description, Entry, Fault, Random, ValueRef};
 
 /// A unit's behaviour. An error or a panic in any method aborts the run, with the model's name.
-pub trait Model {
+pub trait Model: Any {
     /// Runs once at time zero, in the order of the models, after every path is resolved.
     fn start(&mut self, _cx: &mut Context) -> Result<(), Fault> {
         Ok(())

@@ -14,7 +14,7 @@ pub type Build = Arc<dyn Fn(&mut Publisher) -> Box<dyn Model> + Send + Sync>;
 /// A model whose handler is also its start, with `None` for the entry.
 struct Closure<F>(F);
 
-impl<F: FnMut(Option<Entry>, ValueRef, &mut Context) -> Outcome> Model for Closure<F> {
+impl<F: FnMut(Option<Entry>, ValueRef, &mut Context) -> Outcome + 'static> Model for Closure<F> {
     fn start(&mut self, cx: &mut Context) -> Outcome {
         self.0(None, ValueRef::Nothing, cx)
     }
