@@ -75,3 +75,24 @@ fn an_endless_model_is_stopped_and_a_missing_one_refused() {
     desk.run("opm run spin.opl --step 0s").fails(1, "loop of Spinning");
     desk.run("opm run none.opl").fails(2, "none.opl");
 }
+
+#[test]
+fn a_delayed_message_between_parts_arrives_late() {
+    let desk = Desk::new();
+    desk.write(
+        "m.opl",
+        "Main zooms into Asking and Answering, in that sequence.\nGround handles Asking.\nAsking invokes Answering.\n\
+        Asking lasts 1 second.\nAnswering lasts 2 seconds.\nMain yields Report.",
+    );
+    desk.write(
+        "bench.toml",
+        "[models.ground]\nkind = 'opm'\nfile = 'm.opl'\nplays = ['Ground']\n\
+        [models.rest]\nkind = 'opm'\nfile = 'm.opl'\nplays_all_but = ['Ground']\n\
+        [stimuli.slow]\ninject = 'message'\nfrom = 'ground'\ndelay = '5s'\n",
+    );
+    let seen = ["5500ms", "7500ms", "8500ms"].map(|time| {
+        let result = desk.run(&format!("run bench.toml --for {time} --out {time} --json")).json();
+        json!([result["values"]["rest.Answering.fired"], result["values"]["rest.Report"]])
+    });
+    assert_eq!(json!(seen), json!([[0, false], [1, false], [1, true]]));
+}

@@ -107,7 +107,10 @@ pub enum RelationKind {
     Aggregation,
     Exhibition,
     /// A tag may be empty. A two-way relation has a backward one.
-    Tagged { forward: String, backward: Option<String> },
+    Tagged {
+        forward: String,
+        backward: Option<String>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,6 +134,8 @@ pub struct Link {
     /// The labels of the paths that it lies on.
     pub paths: Vec<String>,
     pub reaction: Bounds,
+    /// A time-out's own limit. Without one, it is the other end's longest duration.
+    pub limit: Option<Time>,
     pub origin: Origin,
 }
 

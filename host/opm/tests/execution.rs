@@ -178,6 +178,85 @@ fn a_bad_split_is_refused() {
     assert!(split(mine, "plays = ['Shutle']").unwrap().contains("Shuttle"));
 }
 
+fn is_true(kernel: &Kernel, field: &str) -> bool {
+    bool::of(kernel.read(&format!("m.{field}")).unwrap())
+}
+
+#[test]
+fn a_process_may_overrun_its_time_out() {
+    let opl = "Filling lasts 2 to 10 seconds.\nFilling triggers Abort when it lasts more than 5 seconds.";
+    let aborts = |seed| fired(&run(opl, &format!("[bench]\nseed = {seed}"), 5), ["Abort"])[0];
+    let count: i64 = (0..80).map(aborts).sum();
+    assert!((35..65).contains(&count), "{count} of 80, where 5 in 8 are expected");
+}
+
+#[test]
+fn each_time_out_of_a_state_has_its_own_limit() {
+    let opl = format!(
+        "{DOOR}Door triggers Kicking when shut lasts more than 8 seconds.\n\
+        Door triggers Knocking when shut lasts more than 5 seconds."
+    );
+    let counts = [4, 5, 7, 8].map(|seconds| fired(&run(&opl, "", seconds), ["Knocking", "Kicking"]));
+    assert_eq!(counts, [[0, 0], [1, 0], [1, 0], [1, 1]]);
+}
+
+#[test]
+fn what_a_subprocess_needs_is_consumed_at_the_end() {
+    let opl = "Main zooms into A1 and A2, in that sequence.\nMain consumes Ore.\nMain yields Metal.\nA1 requires Ore.";
+    let mut kernel = run(opl, "", 1);
+    assert_eq!(["Ore", "Metal"].map(|it| is_true(&kernel, it)), [true, false]);
+    pass(&mut kernel, 9);
+    assert_eq!(["Ore", "Metal"].map(|it| is_true(&kernel, it)), [false, true]);
+    assert_eq!(fired(&kernel, ["Main", "A1", "A2"]), [1, 1, 1]);
+}
+
+#[test]
+fn a_process_outlasts_its_invoked_subprocess_or_abandons_it() {
+    let opl = "Main zooms into A1, A2 and A3, in that sequence.\nA1 invokes A3.\nA2 lasts 1 second.\nA3 lasts 10 seconds.\n";
+    let active = |opl: &str, seconds| {
+        let kernel = run(opl, "", seconds);
+        ["Main.active", "A2.active", "A3.active"].map(|it| is_true(&kernel, it))
+    };
+    assert_eq!([0, 9, 10].map(|at| active(opl, at)), [[true; 3], [true, false, true], [false; 3]]);
+    assert_eq!(
+        active(&format!("{opl}Main triggers Abort when it lasts more than 5 seconds."), 5),
+        [false; 3]
+    );
+}
+
+#[test]
+fn an_object_is_not_changed_before_it_is_made() {
+    let opl = "Cutting consumes Sheet.\nCutting yields Part.\nGluing consumes Part.\nGluing yields Box.\n\
+        Box can be raw or painted.\nPainting changes Box from raw to painted.";
+    let mut kernel = run(opl, "", 1);
+    assert_eq!((state(&kernel, "Box"), fired(&kernel, ["Painting"])), ("(absent)", [0]));
+    pass(&mut kernel, 9);
+    assert_eq!((state(&kernel, "Box"), fired(&kernel, ["Painting"])), ("painted", [1]));
+}
+
+#[test]
+fn the_start_is_no_change_of_state() {
+    let opl = format!("{DOOR}Door triggers Alarming when its state changes.");
+    let counts = [2, 9].map(|at| fired(&run(&opl, &write(3, "Door", "'open'"), at), ["Alarming"]));
+    assert_eq!(counts, [[0], [1]]);
+}
+
+#[test]
+fn an_effect_gives_another_state_at_the_end() {
+    let opl = format!("{DOOR}Pushing affects Door.\nPushing lasts 2 seconds.\nPushing invokes itself.");
+    let states = [1, 2, 4].map(|at| state(&run(&opl, "", at), "Door").to_owned());
+    assert_eq!(states, ["shut", "open", "shut"]);
+}
+
+#[test]
+fn an_object_offered_to_several_processes_goes_to_one() {
+    for offer in ["Either Aa or Bb consumes Coin.", "Either Aa or Bb requires Coin."] {
+        let winners =
+            (0..20).map(|seed| fired(&run(offer, &format!("[bench]\nseed = {seed}"), 9), ["Aa", "Bb"]));
+        assert_eq!(winners.collect::<std::collections::BTreeSet<_>>(), [[0, 1], [1, 0]].into(), "{offer}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 24, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default()

@@ -119,3 +119,13 @@ fn cycles_that_only_the_union_has_are_broken() {
     assert!(conflicts[0].starts_with("a.opl:1 and b.opl:2: inheritance forms a cycle"));
     assert!(conflicts[1].starts_with("a.opl:3 and b.opl:3: in-zooming forms a cycle"));
 }
+
+#[test]
+fn time_limits_that_differ_are_a_conflict() {
+    let [short, long] = [5, 8].map(|seconds| {
+        format!("Filling lasts 2 to 10 seconds.\nFilling triggers Abort when it lasts more than {seconds} seconds.")
+    });
+    let (model, conflicts) = union(&[&short, &long]);
+    assert_eq!(model.links[0].limit, Some(flatsat_kernel::Time::from_secs(5)));
+    assert!(format!("{conflicts:?}").contains("time limit"), "{conflicts:?}");
+}

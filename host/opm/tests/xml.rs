@@ -241,7 +241,7 @@ prop_compose! {
             let state = (state < model.things[thing].states.len()).then_some(state);
             let is_process = kind == Invocation || (kind == TimeOut && state.is_none());
             let other = if is_process { End { thing: thing + HALF, state: None } } else { End { thing, state } };
-            model.links.push(Link { kind, process, other, paths: vec![], reaction: Bounds::default(), origin: Origin::default() });
+            model.links.push(Link { kind, process, other, paths: vec![], reaction: Bounds::default(), limit: None, origin: Origin::default() });
         }
         for thing in HALF..2 * HALF {
             let inner = (thing + 1..2 * HALF).filter(|it| parents[it - HALF] == thing);

@@ -75,9 +75,14 @@ fn links(model: &mut Model, conflicts: &mut Vec<Conflict>) -> Vec<usize> {
             first.kind = later.kind;
         }
         first.paths.extend(later.paths);
+        let is_same_limit = settle(&mut first.limit, later.limit, None);
         if !settle(&mut first.reaction, later.reaction, Bounds::default()) {
             let things = [first.process, first.other.thing];
             conflicts.push(between(model, "reaction time", things, [first.origin, later.origin]));
+        }
+        if !is_same_limit {
+            let things = [first.process, first.other.thing];
+            conflicts.push(between(model, "time limit", things, [first.origin, later.origin]));
         }
     });
     model.links = links;

@@ -119,16 +119,15 @@ fn refinements(index: &Index) -> HashMap<(ThingId, ThingId), u8> {
     found
 }
 
-/// Those that some process yields and that none changes.
+/// Those that some process yields, while neither it nor an outer one consumes them.
 fn created_objects(index: &Index) -> HashSet<ThingId> {
     let links = |fits: fn(LinkKind) -> bool| index.model.links.iter().filter(move |link| fits(link.kind));
     let consumed: HashSet<_> = links(is_consumption).map(|link| (link.process, link.other.thing)).collect();
-    let (mut created, mut changed) = (HashSet::new(), HashSet::new());
-    for link in links(|kind| kind == Result) {
-        let is_change = consumed.contains(&(link.process, link.other.thing));
-        if is_change { &mut changed } else { &mut created }.insert(link.other.thing);
-    }
-    &created - &changed
+    let is_change = |link: &Link| {
+        successors(Some(link.process), |&inner| index.parent(inner))
+            .any(|process| consumed.contains(&(process, link.other.thing)))
+    };
+    links(|kind| kind == Result).filter(|link| !is_change(link)).map(|link| link.other.thing).collect()
 }
 
 /// The state that the model says an object starts in.
@@ -150,17 +149,19 @@ fn object(index: &Index, id: ThingId, is_created: bool) -> Object {
         true => PRESENT,
         false => FIRST_STATE,
     });
-    let mut limits = vec![None; labels.len()];
+    let mut limits = vec![Vec::new(); labels.len()];
     for (_, link) in index.links_at(id).filter(|(_, link)| link.kind == TimeOut) {
         let bounds = index.model.state(link.other).map_or(thing.duration, |state| state.duration);
-        add_handler(&mut limits[value_of(link.other) as usize], bounds, link.process);
+        add_handler(&mut limits[value_of(link.other) as usize], bounds, link);
     }
     Object { watchers: vec![Vec::new(); labels.len()], labels, initial, limits, ..Object::default() }
 }
 
-fn add_handler(limit: &mut Option<Limit>, bounds: Bounds, handler: ThingId) {
-    if let Some(most) = bounds.most {
-        limit.get_or_insert(Limit { nanos: most.as_nanos(), handlers: Vec::new() }).handlers.push(handler);
+fn add_handler(limits: &mut Vec<Limit>, bounds: Bounds, link: &Link) {
+    let Some(nanos) = link.limit.or(bounds.most).map(|limit| limit.as_nanos()) else { return };
+    match limits.binary_search_by_key(&nanos, |limit| limit.nanos) {
+        Ok(place) => limits[place].handlers.push(link.process),
+        Err(place) => limits.insert(place, Limit { nanos, handlers: vec![link.process] }),
     }
 }
 
@@ -259,9 +260,9 @@ impl<'a> Compiler<'a> {
         if starts_itself && !consumes {
             needed.into_iter().for_each(|object| self.objects[object].latches.push(id));
         }
-        let (bounds, mut limit, levels) = (index.model.things[id].duration, None, self.levels(id));
+        let (bounds, mut limits, levels) = (index.model.things[id].duration, Vec::new(), self.levels(id));
         for (_, link) in index.links_at(id).filter(|(_, link)| link.kind == TimeOut) {
-            add_handler(&mut limit, bounds, link.process);
+            add_handler(&mut limits, bounds, link);
         }
         let duration = match levels.is_empty() {
             true if bounds == Bounds::default() => Bounds { least: step, most: None },
@@ -269,7 +270,12 @@ impl<'a> Compiler<'a> {
             false => Bounds { most: None, ..bounds },
         };
         let paths = paths.into_values().map(|builder| builder.way).collect();
-        Process { common: common.way, paths, levels, duration, limit, starts_itself, consumes }
+        // The process is abandoned at its shortest limit, and never reaches the others.
+        let limit = limits.into_iter().next();
+        let in_turn: HashSet<_> = levels.iter().flatten().collect();
+        let inner = index.zoom(id).into_iter().flat_map(|zoom| zoom.levels.iter().flatten());
+        let on_call = inner.filter(|it| !in_turn.contains(it)).copied().collect();
+        Process { common: common.way, paths, levels, on_call, duration, limit, starts_itself, consumes }
     }
 
     /// What subprocesses do with an object takes the place of what their process is said to do with it.
@@ -283,11 +289,13 @@ impl<'a> Compiler<'a> {
         let (object, value) = (link.other.thing, value_of(link.other));
         let refined = self.refinements.get(&(id, object)).copied().unwrap_or(0);
         let has_states = self.objects[object].has_states();
-        let is_consumed = is_consumption(link.kind) && refined & CONSUMES == 0;
+        let is_changed_within = is_yielded && refined & (NEEDS | YIELDS) == NEEDS | YIELDS;
+        let is_consumed = is_consumption(link.kind) && refined & CONSUMES == 0 && !is_changed_within;
         let need = Need {
             object,
             value,
             leaves: is_consumed.then_some(if is_yielded && has_states { PRESENT } else { ABSENT }),
+            is_deferred: refined & NEEDS != 0,
             is_condition: link.kind == Condition,
             contest: self.contests.get(&place).copied(),
         };
@@ -299,6 +307,7 @@ impl<'a> Compiler<'a> {
                 Some(Outcome::Yield(object, declared_state(self.index, object).unwrap_or(FIRST_STATE))),
             ),
             Result => (None, Some(Outcome::Yield(object, value))),
+            Consumption if refined & CONSUMES == 0 => (Some(need), None),
             Effect | Instrument | Agent | Consumption if refined != 0 && !is_consumed => (None, None),
             Effect => (Some(need), (has_states && !is_yielded).then_some(Outcome::Affect(object))),
             _ => (Some(need), None),

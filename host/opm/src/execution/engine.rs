@@ -25,10 +25,10 @@ pub struct Engine<'a, 'k> {
 }
 
 impl Engine<'_, '_> {
-    /// What exists at the start counts as having just entered its state.
+    /// What exists at the start counts as having just entered its state, but not as having changed.
     pub fn begin_run(&mut self) {
         for &object in &self.program.object_ids {
-            self.notice(object, self.program.objects[object].initial);
+            self.notice(object, self.program.objects[object].initial, false);
         }
         for &process in self.program.process_ids.iter().filter(|&&it| self.cast.plays[it]) {
             self.wake(process);
@@ -37,7 +37,7 @@ impl Engine<'_, '_> {
 
     pub fn ring_alarms(&mut self) -> Result<(), Fault> {
         self.progress.armed_for = None;
-        while let Some(Alarm { reason, thing, .. }) =
+        while let Some(Alarm { reason, thing, stamp, .. }) =
             self.progress.next_alarm().filter(|it| it.due <= self.now)
         {
             self.progress.alarms.pop();
@@ -49,12 +49,16 @@ impl Engine<'_, '_> {
                 Reason::ProcessLimit => {
                     self.tell(|program| format!("{} times out", program.names[thing]));
                     self.abandon(thing);
-                    self.call_handlers(&self.program.processes[thing].limit);
+                    self.program.processes[thing].limit.iter().for_each(|limit| self.call_handlers(limit));
                 }
-                Reason::StateLimit => {
+                Reason::StateLimit(place) => {
                     let value = self.progress.objects[thing].value;
                     self.tell(|program| format!("{} for too long", program.phrase(thing, value)));
-                    self.call_handlers(&self.program.objects[thing].limits[value as usize]);
+                    let limits = &self.program.objects[thing].limits[value as usize];
+                    limits.get(place).into_iter().for_each(|limit| self.call_handlers(limit));
+                    if let Some([past, next]) = limits.get(place..place + 2) {
+                        self.set_alarm(next.nanos - past.nanos, Reason::StateLimit(place + 1), thing, stamp);
+                    }
                 }
             }
             self.work()?;
@@ -116,16 +120,22 @@ impl Engine<'_, '_> {
                     self.abandon(process);
                 }
             }
-            Task::Ended(Turn { outer, round }) if processes[outer].round == round => {
-                processes[outer].running = processes[outer].running.saturating_sub(1);
+            Task::Call(process, turn) if processes[turn.outer].round == turn.round => {
+                processes[turn.outer].calls += 1;
+                self.post(process, Task::Begin(process, turn));
+            }
+            Task::Ended(Turn { outer, round, is_call }) if processes[outer].round == round => {
+                let Activity { calls, running, .. } = &mut processes[outer];
+                let open = if is_call { calls } else { running };
+                *open = open.saturating_sub(1);
                 self.go_on(outer);
             }
             Task::Put { object, value, part } => self.enter(object, value, Some(part)),
             Task::Learn { object, value, version } if version > self.progress.objects[object].version => {
                 self.progress.objects[object].version = version;
-                self.notice(object, value);
+                self.notice(object, value, true);
             }
-            Task::Ended(_) | Task::Learn { .. } => {}
+            Task::Call(..) | Task::Ended(_) | Task::Learn { .. } => {}
         }
     }
 
@@ -142,8 +152,8 @@ impl Engine<'_, '_> {
         self.cx.raise(self.cast.peers[part].ear, ValueRef::Bytes(&message));
     }
 
-    fn call_handlers(&mut self, limit: &Option<Limit>) {
-        for &handler in limit.iter().flat_map(|limit| &limit.handlers) {
+    fn call_handlers(&mut self, limit: &Limit) {
+        for &handler in &limit.handlers {
             self.post(handler, Task::Trigger(handler));
         }
     }
@@ -184,7 +194,7 @@ impl Engine<'_, '_> {
             return self.enter(object, value, None);
         }
         self.send(self.cast.owners[object], Task::Put { object, value, part: self.cast.own_place });
-        self.notice(object, value);
+        self.notice(object, value, true);
     }
 
     /// Changes one of this part's objects, and tells the parts that watch it, but for the one that asked.
@@ -202,15 +212,15 @@ impl Engine<'_, '_> {
         for &part in self.cast.audiences[object].iter().filter(|&&part| Some(part) != asker) {
             self.send(part, Task::Learn { object, value, version });
         }
-        self.notice(object, value);
+        self.notice(object, value, true);
     }
 
     /// Takes in an object's new value, and wakes the processes that it concerns.
-    fn notice(&mut self, id: ThingId, value: Value) {
+    fn notice(&mut self, id: ThingId, value: Value, is_change: bool) {
         let (object, plays) = (&self.program.objects[id], &self.cast.plays);
         self.progress.objects[id].value = value;
-        if let Some(limit) = object.limits[value as usize].as_ref().filter(|_| plays[id]) {
-            self.set_alarm(limit.nanos, Reason::StateLimit, id, self.progress.objects[id].version);
+        if let Some(limit) = object.limits[value as usize].first().filter(|_| plays[id]) {
+            self.set_alarm(limit.nanos, Reason::StateLimit(0), id, self.progress.objects[id].version);
         }
         object.contests.iter().for_each(|&contest| self.progress.winners[contest] = None);
         for &process in &object.latches {
@@ -219,7 +229,9 @@ impl Engine<'_, '_> {
             }
         }
         let is_event = value != PRESENT || !object.has_states();
-        for watchers in object.watchers_of(value) {
+        for (watchers, is_event) in
+            object.watchers_of(value).into_iter().zip([is_event, is_event && is_change])
+        {
             // Whoever is woken first wins a contest.
             let is_drawn = !object.contests.is_empty() && watchers.len() > 1;
             let first = if is_drawn { self.progress.random.random_range(0..watchers.len()) } else { 0 };

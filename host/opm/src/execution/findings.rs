@@ -46,8 +46,8 @@ impl<'a> Reach<'a> {
         }
     }
 
-    fn time_out(&mut self, limit: &Option<Limit>) {
-        for &handler in limit.iter().flat_map(|limit| &limit.handlers) {
+    fn time_out(&mut self, limits: &[Limit]) {
+        for &handler in limits.iter().flat_map(|limit| &limit.handlers) {
             if !self.is_asked[handler] {
                 self.wake(handler, true);
             }
@@ -70,7 +70,7 @@ impl<'a> Reach<'a> {
 
     fn try_process(&mut self, id: ThingId) {
         let process = &self.program.processes[id];
-        self.time_out(&process.limit);
+        self.time_out(process.limit.as_slice());
         let is_open = |way: &Way| !way.needs.iter().any(|group| self.lacks(group));
         let open: Vec<_> = process.ways().map(is_open).collect();
         if !open[0] || open.len() > 1 && !open[1..].contains(&true) {

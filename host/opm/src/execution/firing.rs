@@ -116,16 +116,26 @@ impl Engine<'_, '_> {
                 passed_over -= 1;
                 continue;
             }
-            if need.leaves == Some(PRESENT) {
-                let former = self.progress.objects[need.object].value;
-                self.progress.processes[id].changing.push((need.object, former));
+            match need.leaves {
+                Some(leaves) if need.is_deferred => {
+                    self.progress.processes[id].deferred.push((need.object, leaves))
+                }
+                Some(leaves) => self.consume(id, need.object, leaves),
+                None => {}
             }
-            need.leaves.into_iter().for_each(|value| self.put(need.object, value));
             need.contest.into_iter().for_each(|contest| self.progress.winners[contest] = Some(id));
             if group.is_exclusive {
                 break;
             }
         }
+    }
+
+    fn consume(&mut self, id: ThingId, object: ThingId, leaves: Value) {
+        if leaves == PRESENT {
+            let former = self.progress.objects[object].value;
+            self.progress.processes[id].changing.push((object, former));
+        }
+        self.put(object, leaves);
     }
 
     /// Once nothing runs within an active process, begins its next level or ends it.
@@ -136,21 +146,32 @@ impl Engine<'_, '_> {
         }
         if let Some(level) = process.levels.get(activity.next_level) {
             (activity.next_level, activity.running) = (activity.next_level + 1, level.len());
-            let turn = Turn { outer: id, round: activity.round };
+            let turn = Turn { outer: id, round: activity.round, is_call: false };
             level.iter().for_each(|&inner| self.post(inner, Task::Begin(inner, turn)));
-        } else if activity.is_time_up {
-            let path = activity.path;
+        } else if activity.is_time_up && activity.calls == 0 {
+            let (path, deferred) = (activity.path, take(&mut activity.deferred));
             self.tell(|program| format!("{} ends", program.names[id]));
-            process.common.outcomes.iter().for_each(|group| self.give_outcomes(group));
+            deferred.into_iter().for_each(|(object, leaves)| self.consume(id, object, leaves));
+            process.common.outcomes.iter().for_each(|group| self.give_outcomes(id, group));
             path.iter()
                 .flat_map(|&it| &process.paths[it].outcomes)
-                .for_each(|group| self.give_outcomes(group));
+                .for_each(|group| self.give_outcomes(id, group));
             self.release(id, |_| ABSENT);
             self.retire(id);
         }
     }
 
-    fn give_outcomes(&mut self, group: &Group<Outcome>) {
+    /// An outer process hears of invocations among its subprocesses, so that it outlasts them.
+    fn invoke(&mut self, invoker: ThingId, process: ThingId) {
+        match self.progress.processes[invoker].turn {
+            Some(turn) if self.program.processes[turn.outer].on_call.contains(&process) => {
+                self.post(turn.outer, Task::Call(process, Turn { is_call: true, ..turn }));
+            }
+            _ => self.post(process, Task::Invoke(process)),
+        }
+    }
+
+    fn give_outcomes(&mut self, id: ThingId, group: &Group<Outcome>) {
         let certain = draw(&mut self.progress.random, group.options.len());
         for (place, &outcome) in group.options.iter().enumerate() {
             if place != certain && (group.is_exclusive || self.progress.random.random()) {
@@ -158,7 +179,7 @@ impl Engine<'_, '_> {
             }
             match outcome {
                 Outcome::Yield(object, value) => self.put(object, value),
-                Outcome::Invoke(process) => self.post(process, Task::Invoke(process)),
+                Outcome::Invoke(process) => self.invoke(id, process),
                 Outcome::Affect(object) => {
                     let (states, now) =
                         (self.program.objects[object].states(), self.progress.objects[object].value);
@@ -182,12 +203,18 @@ impl Engine<'_, '_> {
     }
 
     pub fn abandon(&mut self, id: ThingId) {
-        let Activity { running, next_level, round, .. } = self.progress.processes[id];
+        let Activity { running, calls, next_level, round, .. } = self.progress.processes[id];
         if running > 0 {
             for &inner in &self.program.processes[id].levels[next_level - 1] {
-                self.post(inner, Task::Cancel(inner, Turn { outer: id, round }));
+                self.post(inner, Task::Cancel(inner, Turn { outer: id, round, is_call: false }));
             }
         }
+        if calls > 0 {
+            for &inner in &self.program.processes[id].on_call {
+                self.post(inner, Task::Cancel(inner, Turn { outer: id, round, is_call: true }));
+            }
+        }
+        self.progress.processes[id].deferred.clear();
         self.release(id, |former| former);
         self.retire(id);
     }
@@ -197,7 +224,7 @@ impl Engine<'_, '_> {
         if take(&mut activity.phase) == Phase::Active {
             self.ports.show_idle(self.cx, id);
         }
-        (activity.round, activity.running) = (activity.round + 1, 0);
+        (activity.round, activity.running, activity.calls) = (activity.round + 1, 0, 0);
         let is_wanted = activity.is_invoked || activity.is_triggered || activity.next_turn.is_some();
         if let Some(turn) = activity.turn.take() {
             self.post(turn.outer, Task::Ended(turn));

@@ -97,6 +97,7 @@ impl Player {
                 is_own(process) && is_process(turn.outer)
             }
             Task::Ended(turn) => is_own(turn.outer),
+            Task::Call(process, turn) => is_process(process) && is_own(turn.outer),
             Task::Put { object, value, .. } => has(object, value) && cast.plays[object],
             Task::Learn { object, value, .. } => has(object, value) && !cast.plays[object],
         })

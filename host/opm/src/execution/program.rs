@@ -29,8 +29,8 @@ pub struct Object {
     pub watchers: Vec<Vec<Watcher>>,
     /// The processes that start anew only after they could not, and that leaving a state may tell so.
     pub latches: Vec<ThingId>,
-    /// By value.
-    pub limits: Vec<Option<Limit>>,
+    /// By value, the shortest first.
+    pub limits: Vec<Vec<Limit>>,
     pub contests: Vec<usize>,
 }
 
@@ -53,6 +53,8 @@ pub struct Process {
     pub common: Way,
     pub paths: Vec<Way>,
     pub levels: Vec<Vec<ThingId>>,
+    /// The subprocesses that take no turn.
+    pub on_call: Vec<ThingId>,
     pub duration: Bounds,
     pub limit: Option<Limit>,
     pub starts_itself: bool,
@@ -78,6 +80,8 @@ pub struct Need {
     pub value: Value,
     /// What starting leaves of the object, if it is consumed.
     pub leaves: Option<Value>,
+    /// Whether it is consumed only at the end, because a subprocess needs it.
+    pub is_deferred: bool,
     pub is_condition: bool,
     pub contest: Option<usize>,
 }

@@ -65,9 +65,13 @@ pub struct Activity {
     pub next_level: usize,
     /// The subprocesses of the present level that have not ended.
     pub running: usize,
+    /// The invocations of subprocesses out of turn that have not ended.
+    pub calls: usize,
     pub is_time_up: bool,
     /// The objects that it is changing, with their former values.
     pub changing: Vec<(ThingId, Value)>,
+    /// The objects that it consumes at its end, with what that leaves of them.
+    pub deferred: Vec<(ThingId, Value)>,
 }
 
 /// An outer process, in one of its rounds.
@@ -75,6 +79,8 @@ pub struct Activity {
 pub struct Turn {
     pub outer: ThingId,
     pub round: u64,
+    /// Whether the subprocess was invoked by another, and so holds up no level.
+    pub is_call: bool,
 }
 
 /// What is to be done at this instant. All but the first may travel between parts.
@@ -98,6 +104,8 @@ pub enum Task {
         value: Value,
         version: u64,
     },
+    /// A subprocess invokes one that takes no turn, by way of their outer process.
+    Call(ThingId, Turn),
 }
 
 /// At one instant, processes end before anything times out.
@@ -105,7 +113,8 @@ pub enum Task {
 pub enum Reason {
     End,
     ProcessLimit,
-    StateLimit,
+    /// With its place among the state's limits.
+    StateLimit(usize),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -120,7 +129,7 @@ pub struct Alarm {
 impl Alarm {
     pub fn is_current(&self, objects: &[Standing], processes: &[Activity]) -> bool {
         match self.reason {
-            Reason::StateLimit => objects[self.thing].version == self.stamp,
+            Reason::StateLimit(_) => objects[self.thing].version == self.stamp,
             _ => processes[self.thing].round == self.stamp,
         }
     }

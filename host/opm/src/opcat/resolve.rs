@@ -82,7 +82,7 @@ impl Resolver {
                 }
                 let paths = path.split(',').filter(|it| !it.trim().is_empty()).map(String::from).collect();
                 self.declare(origin, Element::Link(self.model.links.len()))?;
-                self.model.links.push(Link { kind, process, other, paths, reaction, origin });
+                self.model.links.push(Link { kind, process, other, paths, reaction, limit: None, origin });
             }
             EdgeKind::Relation { kind, sources, destinations } => {
                 if source.state.or(destination.state).is_some() {
