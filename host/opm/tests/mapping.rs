@@ -279,3 +279,23 @@ fn a_broken_reference_stops_the_export() {
         assert!(error.contains(expected) && out.is_empty(), "{error}");
     }
 }
+
+#[test]
+fn only_the_stated_changes_are_exits() {
+    let text = "Tank can be empty, half or full. Filling changes Tank from empty to half. Filling changes Tank from half to full.";
+    assert_eq!(exits(text), ["empty Filling half", "half Filling full"]);
+}
+
+#[test]
+fn an_exception_has_its_own_limit() {
+    let bom = bom("Filling lasts 2 to 10 seconds. Filling triggers Abort when it lasts more than 5 seconds.");
+    assert!(action(&bom, "Filling").exceptions[0].conditions[0].starts_with("Filling lasts more than 5"));
+}
+
+#[test]
+fn inherited_states_are_one_attribute() {
+    let bom =
+        bom("Vehicle can be parked or moving. Car is a Vehicle. Driving changes Car from moving to parked.");
+    let members = bom.object_model.objects.iter().flat_map(|class| &class.members).map(|it| &it.name);
+    assert_eq!(list(members.filter(|it| it.ends_with("State"))), "VehicleState");
+}

@@ -115,7 +115,9 @@ impl Mapper<'_> {
             Some(state) => (format!("{} stays {}", thing.name, state.name), state.duration.most),
             None => (format!("{} lasts", thing.name), thing.duration.most),
         };
-        most.map_or_else(|| format!("{subject} too long"), |most| format!("{subject} more than {most}"))
+        link.limit
+            .or(most)
+            .map_or_else(|| format!("{subject} too long"), |most| format!("{subject} more than {most}"))
             .into()
     }
 

@@ -1,6 +1,6 @@
 //! The data type of each object's value.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::names::Namer;
 use super::{BOOLEAN, DataType, Form, TEXT};
@@ -24,13 +24,24 @@ impl Types {
         let text = Name::from(TEXT);
         let values = vec![text.clone(); generals_first.len()];
         let mut types = Self { defined: Vec::new(), text, values, derived: HashMap::default(), namer };
+        // The states of each enumerated type, in lower case.
+        let mut enumerations: HashMap<Name, HashSet<String>> = HashMap::default();
         for &place in generals_first {
             let thing = &index.model.things[place];
             if !thing.states.is_empty() {
+                let states: HashSet<_> = thing.states.iter().map(|it| it.name.to_lowercase()).collect();
+                let mut inherited = index.generals(place).map(|(_, general)| &types.values[general]);
+                if let Some(name) =
+                    inherited.find(|&it| enumerations.get(it).is_some_and(|all| states.is_subset(all)))
+                {
+                    types.values[place] = name.clone();
+                    continue;
+                }
                 let mut namer = Namer::default();
                 let form =
                     Form::Enumerated(thing.states.iter().map(|state| namer.name(&state.name)).collect());
                 types.values[place] = types.define(&format!("{} state", thing.name), form);
+                enumerations.insert(types.values[place].clone(), states);
             } else if let Some(value_type) = &thing.value_type {
                 types.values[place] = types.basic(value_type);
             } else if let Some((_, general)) = index.generals(place).next() {

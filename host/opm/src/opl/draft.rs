@@ -44,9 +44,17 @@ pub struct Draft {
     pub zoomed: HashSet<ThingId>,
     /// The places of the relations that were read from a bare tag.
     pub bare_tags: Vec<usize>,
+    /// The things that exhibit something, numbered, and their features, all in lower case.
+    pub owners: HashMap<String, usize>,
+    pub features: HashSet<(usize, String)>,
+    pub generals: HashMap<ThingId, Vec<ThingId>>,
+    /// The states that no list of their object holds, after their line.
+    pub undeclared: Vec<(u32, ThingId, StateId)>,
+    /// Each process with a change that it makes on no path.
+    pub changes: Vec<(ThingId, End, End)>,
     relations: HashMap<(RelationKind, ThingId, ThingId), usize>,
     things: HashMap<String, ThingId>,
-    states: HashMap<(ThingId, String), StateId>,
+    pub states: HashMap<(ThingId, String), StateId>,
     state_spellings: HashMap<String, String>,
     /// Names that hold `and` or a comma, and have stood without quotes as a subject.
     compounds: HashSet<String>,
@@ -94,7 +102,7 @@ impl Draft {
     }
 
     pub fn known(&self, words: Words) -> Option<ThingId> {
-        self.things.get(&name(words).ok()?.to_lowercase()).copied()
+        self.things.get(&name(self.without_owner(words)).ok()?.to_lowercase()).copied()
     }
 
     pub fn has_name(&self, name: &str) -> bool {
@@ -118,7 +126,7 @@ impl Draft {
     }
 
     pub fn thing(&mut self, words: Words) -> Result<ThingId, String> {
-        let thing = self.named(name(words)?)?;
+        let thing = self.named(name(self.without_owner(words))?)?;
         self.evidence[thing].is_whole |= words[0].line == words[words.len() - 1].line;
         Ok(thing)
     }
@@ -184,6 +192,11 @@ impl Draft {
         self.require(thing, Nature::Object)?;
         let (name, origin) = (name(words)?, self.origin());
         let key = name.to_lowercase();
+        if !declares && phrases::after(words, "not").is_some() && self.known_state(thing, words).is_none() {
+            return Err(format!(
+                "`{name}` is no declared state; name the states that are meant, as in `s or t`"
+            ));
+        }
         if !words[0].is_quoted {
             let first = self.state_spellings.entry(key.clone()).or_insert_with(|| name.clone());
             if *first != name {
@@ -191,14 +204,11 @@ impl Draft {
                 self.warn(text);
             }
         }
-        let Thing { states, name: object, .. } = &mut self.model.things[thing];
+        let states = &mut self.model.things[thing].states;
         let state = *self.states.entry((thing, key)).or_insert(states.len());
         if state == states.len() {
             if !declares {
-                self.warnings.push((
-                    self.line,
-                    format!("state `{name}` of `{object:.120}` is never declared; it is added"),
-                ));
+                self.undeclared.push((self.line, thing, state));
             }
             states.push(State { name, origin, ..State::default() });
         }
@@ -218,7 +228,12 @@ impl Draft {
                     |&at: &usize| owner(at).is_some_and(|it| self.known_state(it, &words[..at]).is_some());
                 let lower = words.iter().take_while(|word| word.is_lower()).count();
                 let by_case = Some(lower).filter(|&lower| lower > 0 && lower < words.len());
-                (1..words.len()).find(is_state).or(by_case)
+                let declared = (1..words.len()).find(is_state);
+                let noun = ["a", "an", "the"].iter().find_map(|article| phrases::after(words, article));
+                if let (None, Some(noun)) = (declared, noun) {
+                    return self.end(noun);
+                }
+                declared.or(by_case)
             }
         };
         let thing = self.object(&words[split.unwrap_or(0)..])?;
@@ -237,6 +252,9 @@ impl Draft {
             Entry::Vacant(entry) => {
                 if kind != RelationKind::Exhibition {
                     self.likenesses.push((source, destination, true));
+                }
+                if matches!(kind, RelationKind::Generalization | RelationKind::Instantiation) {
+                    self.generals.entry(destination).or_default().push(source);
                 }
                 self.model.relations.push(Relation { kind, source, destination, cardinality, origin });
                 *entry.insert(self.model.relations.len() - 1)
@@ -291,6 +309,8 @@ impl Draft {
 
     pub fn finish(&mut self) {
         self.infer_natures();
+        self.inherit_states();
+        self.keep_pairs();
         let line = |origin: Origin| if let Mark::Line(line) = origin.mark { line } else { 0 };
         let Model { things, relations, zooms, .. } = &mut self.model;
         for zoom in zooms {
@@ -308,15 +328,20 @@ impl Draft {
             let inherits =
                 matches!(relation.kind, RelationKind::Generalization | RelationKind::Instantiation);
             let is_declared = ends.iter().all(|&end| self.evidence[end].is_declared);
+            let is_unknown = |&end: &ThingId| self.evidence[end].nature.is_none();
+            let may_be_process = |end: &ThingId| is_unknown(end) && things[*end].name.ends_with("ing");
             if a.nature != b.nature && (is_bare || inherits && !is_declared) {
-                let advice = match is_bare {
-                    true => "the verb is not understood; the nearest form is `A relates to B as \"tag\".`",
-                    false => "neither can be a kind or an instance of the other",
+                let advice = match &relation.kind {
+                    RelationKind::Tagged { forward, .. } => format!(
+                        "the verb is not understood; the nearest form is `{}.`, and a tag is `A relates to B as \"tag\".`",
+                        super::forms::nearest_link(forward, a.nature)
+                    ),
+                    _ => "neither can be a kind or an instance of the other".into(),
                 };
                 let natures =
                     format!("`{}` is {} and `{}` is {}", a.name, noun(a.nature), b.name, noun(b.nature));
                 self.faults.push((line, format!("{natures}, so {advice}")));
-            } else if is_bare && ends.iter().all(|&end| self.evidence[end].nature.is_none()) {
+            } else if is_bare && (ends.iter().all(is_unknown) || ends.iter().any(may_be_process)) {
                 let text =
                     format!("the words between `{}` and `{}` are read as a relation's tag", a.name, b.name);
                 self.warnings.push((line, text));

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::text::{Words, excerpt};
 use crate::model::LinkKind::{self, *};
-use crate::model::RelationKind;
+use crate::model::{Nature, RelationKind};
 
 /// A bit for each keyword.
 pub type Keywords = u128;
@@ -19,6 +19,7 @@ pub enum Form {
     Description,
     ValueType,
     InitialValue,
+    FinalState,
     States,
     /// Essence, a state, a state's role or a general thing, as the predicate decides.
     Is,
@@ -117,6 +118,7 @@ const FORMS: &[(&str, Form)] = &[
     ("A is described as N", Form::Description),
     ("A is of type N", Form::ValueType),
     ("A is initially N", Form::InitialValue),
+    ("A is finally s", Form::FinalState),
     ("B is an instance of A", Form::InstanceOf),
     ("B is a kind of A", Form::KindOf),
     ("B is instance of A", Form::InstanceOf),
@@ -249,6 +251,18 @@ pub fn tagged<'w>(words: Words<'w>) -> Option<Slots<'w>> {
     let is_tag = is_passive || verb.keyword.is_none() && !has_verb(tag) && !resembles_verb(&verb.text);
     let is_plain = !has_verb(&words[end..]) && !words[..=end].iter().any(|word| word.is(",") || word.is(";"));
     (is_tag && is_plain).then_some([&words[..start], tag, &words[end..], &[]])
+}
+
+/// The form that an unknown verb between a process and an object likeliest stands for.
+pub fn nearest_link(verb: &str, subject: Nature) -> &'static str {
+    match verb {
+        _ if subject == Nature::Object => "A handles P",
+        "produces" | "creates" | "generates" | "makes" | "outputs" => "P yields A",
+        "takes" => "P lasts T",
+        "destroys" | "uses up" => "P consumes A",
+        "modifies" | "updates" => "P affects A",
+        _ => "P requires A",
+    }
 }
 
 pub fn resembles_verb(word: &str) -> bool {

@@ -59,7 +59,11 @@ impl Draft {
         slots: Slots,
         with: &Qualifiers,
     ) -> Result<Option<Vec<usize>>, String> {
+        let changes = self.changes.len();
         let Some(Stated { links, choice, outside_fan }) = self.stated(form, slots)? else { return Ok(None) };
+        if !with.paths.is_empty() {
+            self.changes.truncate(changes);
+        }
         with.paths.iter().try_for_each(|path| check_shared(path, links.len()))?;
         let mut places = Vec::with_capacity(links.len());
         for (mut kind, process, other) in links {
@@ -181,8 +185,21 @@ impl Draft {
                     _ => (self.object(first).and_then(|it| self.state(it, third, false))?, second, fourth),
                 };
                 let most = if limit.is_empty() { None } else { phrases::duration(limit)? };
-                phrases::narrow(self.duration_of(end), Bounds { most, ..Bounds::default() })?;
-                (LinkKind::TimeOut, self.list(handlers)?, vec![end], None)
+                let stated = self.pair(LinkKind::TimeOut, &self.list(handlers)?, &[end], None)?;
+                if let Some(most) = most {
+                    let longest = *self.duration_of(end).most.get_or_insert(most);
+                    for &(kind, process, other) in &stated.links {
+                        let is_new = !self.links.contains_key(&(kind, process, other));
+                        let place = self.place_of(kind, process, other);
+                        let limit = &mut self.model.links[place].limit;
+                        let old = limit.unwrap_or(longest);
+                        if !is_new && old != most {
+                            return Err(format!("the limit is {most} here, but {old} in another sentence"));
+                        }
+                        *limit = Some(most).filter(|&most| most != longest);
+                    }
+                }
+                return Ok(Some(stated));
             }
             Form::Changes => return self.changes(first, second).map(Some),
             _ => return Ok(None),
@@ -276,6 +293,7 @@ impl Draft {
             choice = exclusive.map(|_| true).or(choice);
             let output = exclusive.or(to).map_or(Ok(whole(object)), |to| self.state(object, to, false))?;
             outputs.push((LinkKind::Result, process, output));
+            self.changes.extend(links.last().map(|&(.., input)| (process, input, output)));
             last = Some(object);
         }
         if choice.is_some() && links.len() > 1 {
@@ -292,7 +310,7 @@ impl Draft {
         let place = *self.links.entry((kind, process, other)).or_insert(self.model.links.len());
         if place == self.model.links.len() {
             let (paths, reaction, origin) = (Vec::new(), Bounds::default(), self.origin());
-            self.model.links.push(Link { kind, process, other, paths, reaction, origin });
+            self.model.links.push(Link { kind, process, other, paths, reaction, limit: None, origin });
         }
         place
     }

@@ -5,6 +5,7 @@
 
 mod draft;
 mod forms;
+mod implied;
 mod links;
 mod phrases;
 mod predicates;

@@ -107,6 +107,12 @@ pub fn counted(words: Words) -> (Cardinality, Words) {
 /// Nothing for `infinity`.
 pub fn duration(words: Words) -> Result<Option<Time>, String> {
     let text = join(words).replace(", and ", " ").replace(" and ", " ");
+    if text.as_bytes().windows(2).any(|pair| pair[0] == b',' && pair[1].is_ascii_digit()) {
+        return Err(format!(
+            "the comma in `{}` is ambiguous; write a number as `1500` or `1.5`",
+            excerpt(words)
+        ));
+    }
     if text == "0" {
         return Ok(Some(Time::ZERO));
     }

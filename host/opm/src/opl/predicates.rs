@@ -1,10 +1,10 @@
 //! Sentences with `is` and `can be`, whose meaning the predicate decides.
 
 use super::draft::Draft;
-use super::phrases::{self, after, before};
-use super::statements::{all_of, inherit, tag};
+use super::phrases::{self, after, around, before};
+use super::statements::{all_of, guessed_tag, inherit};
 use super::text::{Token, Words, excerpt, join};
-use crate::model::{End, Nature, RelationKind};
+use crate::model::{End, Nature, RelationKind, ThingId};
 
 /// Which of the adjectives the words hold, if they hold nothing else.
 fn adjectives<const N: usize>(words: Words, adjectives: [&str; N]) -> Option<[bool; N]> {
@@ -41,6 +41,48 @@ pub fn states(draft: &mut Draft, object: Words, states: Words) -> Result<(), Str
         let end = draft.state(object, default.unwrap_or(item), true)?;
         give_roles(draft, end, [false, false, default.is_some()]);
     }
+    Ok(())
+}
+
+/// Whether the words name states, and not a value.
+pub fn initially(draft: &mut Draft, object: Words, words: Words) -> Result<bool, String> {
+    let thing = draft.object(object)?;
+    if after(words, "of value").is_some() {
+        return Ok(false);
+    }
+    if let Some((first, last)) = around(words, "and finally") {
+        give_role(draft, thing, first, [true, false, false])?;
+        return finally(draft, object, last).map(|()| true);
+    }
+    let (has_states, is_state) = knows(draft, thing, words);
+    if !is_state && (!has_states || draft.model.things[thing].value_type.is_some()) {
+        return Ok(false);
+    }
+    give_role(draft, thing, words, [true, false, false]).map(|()| true)
+}
+
+pub fn finally(draft: &mut Draft, object: Words, state: Words) -> Result<(), String> {
+    let thing = draft.object(object)?;
+    give_role(draft, thing, state, [false, true, false])
+}
+
+/// Whether the object has or inherits any states, and this one.
+fn knows(draft: &Draft, object: ThingId, state: Words) -> (bool, bool) {
+    let all = [vec![object], draft.ancestors(object)].concat();
+    let has_states = all.iter().any(|&it| !draft.model.things[it].states.is_empty());
+    (has_states, all.iter().any(|&it| draft.known_state(it, state).is_some()))
+}
+
+fn give_role(draft: &mut Draft, object: ThingId, state: Words, roles: [bool; 3]) -> Result<(), String> {
+    if !knows(draft, object, state).1 {
+        let name = &draft.model.things[object].name;
+        return Err(format!(
+            "`{}` is not a state of `{name}`; list it in `A can be s or t.`",
+            excerpt(state)
+        ));
+    }
+    let end = draft.state(object, state, false)?;
+    give_roles(draft, end, roles);
     Ok(())
 }
 
@@ -90,18 +132,22 @@ pub fn is(draft: &mut Draft, subject: Words, predicate: Words) -> Result<(), Str
         && !predicate[lower].is(",")
     {
         let forward = format!("is {}", join(&predicate[..lower]));
-        let places =
-            tag(draft, subject, &predicate[lower..], &RelationKind::Tagged { forward, backward: None })?;
-        draft.bare_tags.extend(places);
-        return Ok(());
+        let kind = RelationKind::Tagged { forward, backward: None };
+        return guessed_tag(draft, subject, &predicate[lower..], &kind);
     }
     // A general process takes no article.
     let is_process = matches!(draft.evidence[thing].nature, Some((Nature::Process, _)));
     let is_capital = predicate[0].text.starts_with(char::is_uppercase);
     let are_gerunds = [subject, predicate].iter().all(|it| it[it.len() - 1].text.ends_with("ing"));
     if lower == 0 && (is_process || is_capital && (are_gerunds || draft.known(predicate).is_some())) {
-        draft.evidence[thing].seems_process = true;
+        draft.evidence[thing].seems_process |= are_gerunds;
         return inherit(draft, RelationKind::Generalization, subject, predicate);
+    }
+    if after(predicate, "not").is_some() && draft.known_state(thing, predicate).is_none() {
+        return Err(format!(
+            "`is {}` is not understood; the nearest form is `A can be s or t.`",
+            excerpt(predicate)
+        ));
     }
     states(draft, subject, predicate)
 }

@@ -5,7 +5,7 @@ use super::draft::{Draft, check_shared, name};
 use super::forms::{self, Form, Slots, Structure};
 use super::links::{self, Qualifiers};
 use super::phrases::{self, after, around, before};
-use super::predicates::{give_roles, is, listed_state, roles, states};
+use super::predicates::{finally, give_roles, initially, is, listed_state, roles, states};
 use super::text::{Sentences, Words, excerpt, join};
 use crate::model::*;
 
@@ -25,12 +25,16 @@ fn pass(form: Form) -> usize {
         Form::States | Form::Is | Form::Lasts | Form::ValueType => 0,
         Form::Changes | Form::OccursIf | Form::ConsumesIf | Form::StateRole | Form::Zooms => 1,
         Form::Triggers | Form::Are | Form::InstancesOf => 3,
+        // These depend on the durations and the states that the others give.
+        Form::TimesOut | Form::Exceeds | Form::StateTimesOut => 3,
+        Form::InitialValue | Form::FinalState => 4,
         _ => 2,
     }
 }
 
 pub fn apply_all(draft: &mut Draft, sentences: &Sentences) {
-    let (mut passes, mut fans): ([Vec<Statement>; 4], Vec<Fan>) = Default::default();
+    let (mut passes, mut fans): ([Vec<Statement>; 5], Vec<Fan>) = Default::default();
+    sentences.iter().for_each(|sentence| draft.note_features(sentence));
     for sentence in sentences.iter() {
         draft.line = sentence[0].line;
         let exclusive = after(sentence, "Exactly one of these applies:");
@@ -103,7 +107,11 @@ fn apply(draft: &mut Draft, statement: &Statement) -> Result<Vec<usize>, String>
             let date = join(first).parse::<jiff::civil::Date>();
             draft.model.date = Some(date.map_err(|_| "a date is written as YYYY-MM-DD")?.to_string());
         }
+        Form::FinalState => finally(draft, first, second)?,
+        Form::InitialValue if initially(draft, first, second)? => {}
         Form::Description | Form::ValueType | Form::InitialValue => {
+            let value = after(second, "of value").filter(|_| form == Form::InitialValue);
+            let second = value.unwrap_or(second);
             let thing = if form == Form::Description { draft.thing(first)? } else { draft.object(first)? };
             let thing = &mut draft.model.things[thing];
             let field = match form {
@@ -190,12 +198,7 @@ fn are(draft: &mut Draft, subjects: Words, predicate: Words) -> Result<(), Strin
     Ok(())
 }
 
-pub fn tag(
-    draft: &mut Draft,
-    source: Words,
-    others: Words,
-    kind: &RelationKind,
-) -> Result<Vec<usize>, String> {
+fn tag(draft: &mut Draft, source: Words, others: Words, kind: &RelationKind) -> Result<Vec<usize>, String> {
     let source = draft.thing(source)?;
     let items = all_of(draft, others)?.into_iter();
     if let RelationKind::Tagged { forward, backward } = kind {
@@ -210,13 +213,25 @@ fn bare_tag(draft: &mut Draft, [source, words, others, _]: Slots) -> Result<(), 
         phrases::COUNTS.iter().find_map(|(count, _)| before(words, count)).filter(|it| !it.is_empty());
     let (words, count) = words.split_at(count.unwrap_or(words).len());
     let kind = RelationKind::Tagged { forward: join(words), backward: None };
-    let places = tag(draft, source, &[count, others].concat(), &kind)?;
+    guessed_tag(draft, source, &[count, others].concat(), &kind)
+}
+
+/// The words may be an unknown verb, so they say nothing of either thing's nature.
+pub fn guessed_tag(
+    draft: &mut Draft,
+    source: Words,
+    others: Words,
+    kind: &RelationKind,
+) -> Result<(), String> {
+    let likenesses = draft.likenesses.len();
+    let places = tag(draft, source, others, kind)?;
+    draft.likenesses.truncate(likenesses);
     draft.bare_tags.extend(places);
     Ok(())
 }
 
 /// Things of the subject's nature, and those of the other nature that follow `as well as`.
-fn both_natures(words: Words) -> impl Iterator<Item = (Words, bool)> {
+pub fn both_natures(words: Words) -> impl Iterator<Item = (Words, bool)> {
     let (same, others) =
         around(words, "as well as").map_or((words, None), |(same, others)| (same, Some(others)));
     [(same, true)].into_iter().chain(others.map(|others| (others, false)))
@@ -226,6 +241,13 @@ fn structure(draft: &mut Draft, structure: Structure, source: Words, others: Wor
     let source = draft.thing(source)?;
     for (words, is_same) in both_natures(others) {
         for item in all_of(draft, words)? {
+            let unnamed = ["part", "feature", "attribute", "operation"];
+            if let Some([noun]) = after(item, "at least one other")
+                && unnamed.contains(&&*noun.text)
+            {
+                draft.warn(format!("`{}` names nothing and is left out", join(item)));
+                continue;
+            }
             let to = draft.counted(item)?;
             if !is_same {
                 draft.likenesses.push((source, to.0, false));

@@ -47,6 +47,11 @@ impl Writer<'_> {
 
     /// Each thing's nature is stated, since the other sentences need not show it.
     fn things(&mut self) {
+        let mut is_heir = vec![false; self.names.model.things.len()];
+        for relation in &self.names.model.relations {
+            is_heir[relation.destination] |=
+                matches!(relation.kind, RelationKind::Generalization | RelationKind::Instantiation);
+        }
         for (id, thing) in self.names.model.things.iter().enumerate() {
             let name = self.names.thing(id);
             let essence = match (thing.is_environmental, thing.is_physical) {
@@ -60,7 +65,13 @@ impl Writer<'_> {
             if !thing.description.is_empty() {
                 self.say(format!("{name} is described as {}", quoted(&thing.description)));
             }
-            for (verb, value) in [("is of type", &thing.value_type), ("is initially", &thing.initial_value)] {
+            // Without `of value`, the value would be read as a state, the object's own or an inherited one.
+            let initially = if thing.states.is_empty() && !is_heir[id] {
+                "is initially"
+            } else {
+                "is initially of value"
+            };
+            for (verb, value) in [("is of type", &thing.value_type), (initially, &thing.initial_value)] {
                 value.iter().for_each(|value| self.say(format!("{name} {verb} {}", label(value))));
             }
             bounds(thing.duration).iter().for_each(|time| self.say(format!("{name} lasts {time}")));
@@ -215,7 +226,8 @@ fn clause(names: &Names, link: &Link) -> String {
         LinkKind::ConsumptionEvent => format!("{end} initiates {process}, which consumes {thing}"),
         LinkKind::TimeOut => {
             let whole = names.model.things[link.other.thing].duration;
-            let most = names.model.state(link.other).map_or(whole, |state| state.duration).most;
+            let most =
+                link.limit.or(names.model.state(link.other).map_or(whole, |state| state.duration).most);
             let limit =
                 most.map_or("too long".into(), |most| format!("more than {}", spelling::duration(most)));
             format!("{thing} triggers {process} when {} lasts {limit}", state.as_deref().unwrap_or("it"))
