@@ -13,3 +13,4 @@ pub mod loopback;
 pub mod messages;
 pub mod node;
 pub mod port;
+pub mod smc91c111;

@@ -5,3 +5,4 @@ mod conformance;
 mod hi6138;
 mod loopback;
 mod peripherals;
+mod smc91c111;
