@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use flatsat_bench::{Plan, sha256};
 
 /// Kinds and their keys that choose how a model is run, and change no result.
-const WITHOUT_EFFECT: [(&str, &str); 1] = [("leon3", "engine")];
+const WITHOUT_EFFECT: [(&str, &str); 2] = [("leon3", "engine"), ("leon3", "coverage")];
 /// A longer value is kept as its hash.
 const LONGEST_VALUE: usize = 80;
 

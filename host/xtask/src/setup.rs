@@ -21,6 +21,7 @@ pub enum Purpose {
 const DEBIAN_PACKAGES: &[(Purpose, &str, &str)] = &[
     (Purpose::Python, "python3-venv", "python3 -c 'import ensurepip, venv'"),
     (Purpose::FlightSoftware, "gcc-sparc64-linux-gnu", "command -v sparc64-linux-gnu-gcc"),
+    (Purpose::FlightSoftware, "lcov", "command -v genhtml"),
     (Purpose::FlightSoftware, "make", "command -v make"),
     (Purpose::Models, "g++", "command -v g++"),
     (Purpose::Models, "gfortran", "command -v gfortran"),

@@ -1,7 +1,7 @@
 //! Where the models that a bench places on nodes really run.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use flatsat_bench::{Bench, Plan};
 use flatsat_kernel::Interruption;
@@ -10,6 +10,9 @@ use flatsat_simnet::{DEFAULT_ADDRESS, Error, Keys, Member, Server};
 use crate::child::{Child, Job};
 use crate::process::read_keys;
 use crate::{Failure, terminal};
+
+/// After a failure, a spawned node writes its coverage only as it ends.
+const COVERAGE_GRACE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Nodes")]
@@ -22,7 +25,7 @@ pub struct Placement {
     spawn: bool,
     /// Run every model in this process
     #[arg(long, group = "mode")]
-    local: bool,
+    pub local: bool,
     /// server.keys from `flatsat link keys`; needed for any address but loopback
     #[arg(long, value_name = "FILE")]
     pub keys: Option<PathBuf>,
@@ -36,6 +39,8 @@ pub struct Placement {
 pub struct Nodes {
     server: Option<Server>,
     children: Vec<(String, Child)>,
+    /// How long the children may take to end by themselves.
+    grace: Duration,
 }
 
 impl Placement {
@@ -95,7 +100,9 @@ impl Placement {
             ));
         }
         let bench = server.gather(plan, parts, || children.iter_mut().try_for_each(check_alive))?;
-        Ok((bench, Nodes { server: Some(server), children }))
+        let is_covered = plan.decisive_settings().keys().any(|key| key.ends_with(".coverage"));
+        let grace = if is_covered { COVERAGE_GRACE } else { Duration::ZERO };
+        Ok((bench, Nodes { server: Some(server), children, grace }))
     }
 }
 
@@ -121,6 +128,11 @@ impl Nodes {
         if let Some(server) = &self.server {
             server.network.close(outcome.as_ref().copied());
         }
-        drop(self.children);
+        let deadline = Instant::now() + self.grace;
+        for (_, mut child) in self.children {
+            while child.exit_status().is_none() && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        }
     }
 }
