@@ -121,9 +121,27 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
 }
 
 fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), Failure> {
-    let Options { duration, seed, speed, out, mut overrides, no_record, arm, json, placement, steering } =
-        options;
-    if speed.is_some() || no_record || steering != Default::default() || placement.control.is_some() {
+    let Options {
+        duration,
+        seed,
+        speed,
+        out,
+        mut overrides,
+        no_record,
+        arm,
+        json,
+        coverage,
+        perfetto,
+        placement,
+        steering,
+    } = options;
+    if speed.is_some()
+        || coverage.is_wanted()
+        || perfetto != Default::default()
+        || no_record
+        || steering != Default::default()
+        || placement.control.is_some()
+    {
         return Err(Failure::input(anyhow!(
             "the demo {0} is a campaign, and these options are for one run; copy it out with \
              `flatsat new {0} --from {0}`, and use `flatsat run`",

@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use flatsat_bench::{BenchError, Override, Plan, Source};
+use flatsat_control::Session;
 use flatsat_kernel::{
     Driver, Ending, Fault, FieldType, Observation, Observer, Speed, Subject, Time, parse_duration,
 };
+use flatsat_store::Identity;
 
 use crate::Failure;
+use crate::coverage::Coverage;
+use crate::perfetto::Perfetto;
 use crate::process::catch_interruption;
 use crate::terminal::say;
 
@@ -38,6 +42,13 @@ pub struct Options {
     /// Interpret every instruction: slower, with the same results
     #[arg(long)]
     interpret: bool,
+    /// Wait at the first instruction for gdb, on this loopback address or port
+    #[arg(long, value_name = "ADDR")]
+    gdb: Option<String>,
+    #[command(flatten)]
+    coverage: Coverage,
+    #[command(flatten)]
+    perfetto: Perfetto,
 }
 
 /// Shows what the board logs.
@@ -73,7 +84,9 @@ fn refusal(BenchError { place, cause }: BenchError) -> Failure {
 }
 
 /// Gives the exit status.
-pub fn run(Options { program, duration, speed, overrides, interpret }: Options) -> Result<u8, Failure> {
+pub fn run(
+    Options { program, duration, speed, overrides, interpret, gdb, coverage, perfetto }: Options,
+) -> Result<u8, Failure> {
     let own =
         [("program", Some(program.to_string_lossy())), ("engine", interpret.then(|| "interpreter".into()))];
     let own =
@@ -86,10 +99,23 @@ pub fn run(Options { program, duration, speed, overrides, interpret }: Options) 
     });
     let source = Source { text: BENCH.into(), ..Default::default() };
     let plan = Plan::parse(source, overrides.collect(), &flatsat_models::registry()).map_err(refusal)?;
-    let mut kernel = plan.build_local().map_err(refusal)?.kernel;
-    kernel.set_observer(Box::new(Log));
+    coverage.clear()?;
+    let plan = coverage.apply(plan)?;
+    perfetto.check_unused()?;
+    let mut bench = plan.build_local().map_err(refusal)?;
+    perfetto.observe(&mut bench, Box::new(Log))?;
+    let mut kernel = bench.kernel;
     let driver = Driver { end: duration, speed, interruption: catch_interruption()?, ..Default::default() };
-    let report = driver.run(&mut kernel, |_| {});
+    let report = match &gdb {
+        None => driver.run(&mut kernel, |_| {}),
+        Some(address) => {
+            let server = crate::run::debugger(flatsat_gdb::Options { address, ..Default::default() }, &plan)?;
+            let identity = Identity::of(&plan, &Default::default());
+            let mut session = Session::new(driver.start(&mut kernel, |_| {}), &plan, identity, None);
+            let ending = server.serve(&mut session);
+            session.finish(ending)
+        }
+    };
     match (report.ending, kernel.read(&format!("{MODEL}.exit_code")).map_or(0, i64::of)) {
         // A code that the status cannot hold must not read as success.
         (_, code) if code != 0 => Ok((code as u8).max(1)),

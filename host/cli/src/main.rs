@@ -3,6 +3,7 @@
 mod bus;
 mod check;
 mod child;
+mod coverage;
 mod demo;
 mod exec;
 mod failure;
@@ -11,6 +12,7 @@ mod link;
 mod models;
 mod node;
 mod opm;
+mod perfetto;
 mod process;
 mod run;
 mod terminal;

@@ -12,6 +12,7 @@ use flatsat_kernel::{Ending, Interruption, Speed, Time, parse_duration};
 use flatsat_script::{Case, Outcome, Problem, Script, Surroundings, Verdict, write_junit};
 use serde_json::json;
 
+use crate::coverage::Coverage;
 use crate::process::catch_interruption;
 use crate::run::{self, Pilot, Placement, folder};
 use crate::{Failure, terminal};
@@ -57,6 +58,8 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    coverage: Coverage,
+    #[command(flatten)]
     placement: Placement,
 }
 
@@ -72,6 +75,7 @@ impl Options {
         let files = find_scripts(&self.scripts).map_err(Failure::input)?;
         self.out.as_deref().map_or(Ok(()), folder::check_unused)?;
         let junit = self.junit.as_deref().map(create_report).transpose().map_err(Failure::input)?;
+        self.coverage.clear()?;
         let interruption = catch_interruption()?;
         let (mut cases, mut names, mut first_trouble) = (Vec::new(), HashSet::new(), None);
         for path in files {
@@ -130,6 +134,7 @@ impl Options {
             out,
             overrides: self.overrides.clone(),
             arm: self.arm,
+            coverage: self.coverage.clone(),
             placement: self.placement.clone(),
             ..run::Options::default()
         };

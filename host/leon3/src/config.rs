@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer};
 use toml::Table;
 
 use crate::clock::Clock;
+use crate::rtos::TaskSettings;
 
 #[derive(Deserialize)]
 #[serde(remote = "Engine", rename_all = "snake_case")]
@@ -35,6 +36,9 @@ pub struct Config {
     pub engine: Engine,
     #[serde(default)]
     pub variables: Vec<String>,
+    pub coverage: Option<PathBuf>,
+    #[serde(default)]
+    pub tasks: TaskSettings,
     pub power: Option<bool>,
     pub on_halt: Option<Reaction>,
     pub on_unmodelled: Option<Reaction>,

@@ -8,8 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::amba::{Amba, Moment};
 use crate::config::{Config, Reaction, Region, RegionKind};
+use crate::coverage::Coverage;
+use crate::debug::{self, Attachment};
 use crate::plug_and_play;
 use crate::program::{self, Program};
+use crate::rtos::Rtos;
 use crate::upsets::Upsets;
 use crate::variables::{self, Variables};
 
@@ -70,11 +73,15 @@ pub struct Leon3 {
     pub(crate) amba: Amba,
     pub(crate) program: Program,
     pub(crate) variables: Variables,
+    pub(crate) coverage: Option<Coverage>,
+    pub(crate) rtos: Rtos,
     pub(crate) panel: Panel,
     pub(crate) activity: Activity,
     pub(crate) refuses_endless_sleep: bool,
     /// The instant at which it last let other models go first.
     pub(crate) yielded_at: Option<Time>,
+    pub(crate) debugger: Option<Attachment>,
+    pub(crate) debug_writes: debug::Routines,
     halts_on_unmodelled: bool,
     upsets: Upsets,
     ram: Vec<Region>,
@@ -109,6 +116,8 @@ impl Leon3 {
         program.load(memory).map_err(refuse)?;
         memory.keep_as_origin();
         let variables = Variables::publish(&config.variables, settings, &program, memory, publisher)?;
+        let coverage =
+            config.coverage.as_ref().map(|file| Coverage::start(file, settings, &program, &mut cpu));
         let (activity, refuses_endless_sleep) =
             (Activity::Off, config.on_endless_sleep == Some(Reaction::End));
         Ok(Box::new(Self {
@@ -116,12 +125,16 @@ impl Leon3 {
             amba,
             program,
             variables,
+            coverage: coverage.transpose()?,
             panel,
             activity,
             refuses_endless_sleep,
             yielded_at: None,
             halts_on_unmodelled,
             upsets: Upsets::publish(publisher),
+            debug_writes: debug::Routines::publish(publisher),
+            rtos: Rtos::publish(config.tasks, publisher),
+            debugger: None,
             ram,
         }))
     }
@@ -143,6 +156,7 @@ impl Leon3 {
         state.jump(entry);
         // RTEMS learns the size of RAM from %sp.
         state.set_register(14, around_entry.or(self.ram.first()).map_or(0, |ram| ram.end() as u32));
+        self.forget_tasks();
         self.activity = Activity::Running;
         self.amba.reset(moment, cx)
     }
@@ -152,11 +166,16 @@ impl Leon3 {
         self.program.load(&mut self.cpu.memory).map_err(Fault::new)?;
         let resets = cx.get(self.panel.resets) + 1;
         cx.set(self.panel.resets, resets);
+        self.clear_halt(cx);
+        self.forget_crash();
+        self.boot(cx)
+    }
+
+    pub(crate) fn clear_halt(&mut self, cx: &mut Context) {
         if cx.get(self.panel.halted) {
             cx.set(self.panel.halted, false);
             cx.set(self.panel.exit_code, 0);
         }
-        self.boot(cx)
     }
 
     fn switch(&mut self, is_on: bool, cx: &mut Context) -> Result<(), Fault> {
@@ -170,6 +189,7 @@ impl Leon3 {
         if is_on {
             return self.reset(cx);
         }
+        self.trace_no_task(cx);
         self.cut_power();
         let moment = self.present(cx);
         self.amba.reset(moment, cx)
@@ -177,6 +197,7 @@ impl Leon3 {
 
     fn cut_power(&mut self) {
         self.activity = Activity::Off;
+        self.forget_tasks();
         for ram in self.cpu.memory.writable().to_vec() {
             program::clear(&mut self.cpu.memory, ram);
         }
@@ -196,6 +217,14 @@ impl Leon3 {
                 cx.reply(
                     content.map_err(|cause| Fault::new(format_args!("read_memory({range:?}): {cause}")))?,
                 );
+                Ok(())
+            }
+            None if self.debug_writes.has(entry) => {
+                self.write_for_debugger(entry, <[u8]>::of(argument), cx);
+                Ok(())
+            }
+            None if entry == self.rtos.routine => {
+                self.reply_with_tasks(cx);
                 Ok(())
             }
             None if entry == self.upsets.memory => self.flip_in_memory(i64::of(argument), cx),
@@ -228,7 +257,7 @@ impl Model for Leon3 {
     fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
         let is_step = entry == self.panel.step.entry();
         self.amba.shared.was_seen = !is_step;
-        let mut outcome = if is_step { self.step(cx) } else { self.serve(entry, argument, cx) };
+        let mut outcome = if is_step { self.run_slice(cx) } else { self.serve(entry, argument, cx) };
         if self.halts_on_unmodelled && (is_step || self.amba.owner_of(entry).is_some()) {
             outcome = outcome.or_else(|fault| self.give_up(fault, cx));
         }
@@ -244,7 +273,8 @@ impl Model for Leon3 {
     fn finish(&mut self, cx: &mut Context) -> Result<(), Fault> {
         self.amba.shared.was_seen = true;
         let moment = self.present(cx);
-        self.amba.flush(moment, cx)
+        self.amba.flush(moment, cx)?;
+        self.write_coverage()
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {

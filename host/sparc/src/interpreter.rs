@@ -4,6 +4,7 @@
 //! needs stays in host registers. An instruction that needs more is run again with the whole board.
 
 use crate::board::Board;
+use crate::cpu::Stop;
 use crate::decode::{Instruction, Op, TRAP_CYCLES};
 use crate::machine::{Flow, Machine, Size};
 use crate::memory::{Bytes, Table};
@@ -113,12 +114,22 @@ impl Interpreter<'_, Board<'_>> {
     /// must see, or a jump to an address for which `leaves` holds.
     pub fn run(&mut self, until: u64, mut leaves: impl FnMut(u32) -> bool) {
         loop {
+            // The inner loop neither counts for coverage nor knows of watchpoints.
+            let is_plain =
+                self.reach.memory.counters.is_none() && self.reach.memory.probes.watchpoints.is_empty();
             let (bytes, decoded) = self.reach.memory.parts();
-            if run_common(self.state, bytes, decoded, until, &mut leaves) {
+            if is_plain && run_common(self.state, bytes, decoded, until, &mut leaves) {
                 return;
             }
+            if self.reach.memory.probes.stops_at(self.state.pc) {
+                return self.reach.report(Stop::Debugger);
+            }
             self.window = &WINDOW_MAPS[self.state.cwp() as usize];
-            let (pc, npc, used) = match self.execute_any(self.state.pc) {
+            let done = self.execute_any(self.state.pc);
+            if let Some(counters) = &mut self.reach.memory.counters {
+                counters.count_instruction(self.state.pc, &done);
+            }
+            let (pc, npc, used) = match done {
                 Ok(done) => advance(self.state.npc, done),
                 Err(Detour::Trap(trap)) => return self.enter_trap(trap),
                 Err(Detour::Uncommon) => unreachable!("with the whole board, nothing is left uncommon"),
@@ -169,6 +180,7 @@ impl Interpreter<'_, Board<'_>> {
         self.state[Cell::TBR] = table | u32::from(trap) << 4;
         self.state.jump(if self.state.single_vector { table } else { self.state[Cell::TBR] });
         self.state.cycles += u64::from(TRAP_CYCLES);
+        self.state.last_trap = Some(trap);
     }
 }
 

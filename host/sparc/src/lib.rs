@@ -22,13 +22,16 @@
 
 mod board;
 mod changes;
+mod coverage;
 mod cpu;
+mod debug;
 mod decode;
 mod flags;
 mod fpu;
 mod interpreter;
 mod machine;
 mod memory;
+mod probes;
 mod semantics;
 mod state;
 mod stored;
@@ -37,7 +40,10 @@ mod translator;
 pub mod trap;
 mod word;
 
+pub use coverage::{Count, Counts};
 pub use cpu::{Cpu, Devices, Engine, NoDevices, Stop};
+pub use debug::{DebugError, Hit, Motion};
 pub use memory::{LINE_BYTES, Memory, MemoryError};
+pub use probes::{WatchKind, Watchpoint};
 pub use state::{State, WINDOWS};
 pub use stored::StoredState;

@@ -13,8 +13,10 @@ use std::ops::Range;
 use memmap2::{MmapMut, MmapOptions};
 
 use crate::changes::Page;
+use crate::coverage::Counters;
 use crate::decode::{Instruction, Op};
 use crate::machine::Size;
+use crate::probes::Probes;
 use crate::word::{join, split};
 
 /// Memory is mapped, and its fast paths are opened and closed, in lines of this size.
@@ -109,6 +111,8 @@ pub struct Memory {
     watched: Vec<Range<u64>>,
     /// The addresses of decoded instructions that have changed since the translator last looked.
     pub(crate) rewritten: Vec<u32>,
+    pub(crate) counters: Option<Counters>,
+    pub(crate) probes: Probes,
     /// A bit for each page.
     touched: Vec<u64>,
     /// By number; the other pages were zero.
@@ -133,6 +137,8 @@ impl Memory {
             writable: Vec::new(),
             watched: Vec::new(),
             rewritten: Vec::new(),
+            probes: Probes::default(),
+            counters: None,
             touched: vec![0; LINES / PAGE_LINES / 64],
             origin: BTreeMap::new(),
         })
@@ -206,6 +212,19 @@ impl Memory {
         Ok(())
     }
 
+    /// Takes back one [`watch`](Self::watch) of the same bytes, if there is one.
+    pub fn unwatch(&mut self, address: u32, bytes: usize) {
+        let range = span(address, bytes);
+        let Some(place) = self.watched.iter().rposition(|watched| *watched == range) else { return };
+        self.watched.swap_remove(place);
+        for line in lines(&range) {
+            let is_among = |ranges: &[Range<u64>]| ranges.iter().any(|range| lines(range).contains(&line));
+            let words = LINE_BYTES as usize / 4;
+            let has_code = self.decoded.table()[line * words..][..words].iter().any(|&decoded| decoded != 0);
+            self.mapping[STORES_AT + line] = (is_among(&self.writable) && !is_among(&self.watched) && !has_code).into();
+        }
+    }
+
     pub fn read(&self, address: u32, bytes: usize) -> Result<&[u8], MemoryError> {
         let is_missing = |&line: &usize| line >= LINES || self.mapping[LOADS_AT + line] == 0;
         match lines(&span(address, bytes)).find(is_missing) {
@@ -258,8 +277,12 @@ impl Memory {
     /// `None` if the address is not memory.
     pub(crate) fn fetch(&mut self, pc: u32) -> Option<Instruction> {
         if self.decoded(pc).op == Op::Undecoded {
-            *self.decoded.at(pc) =
-                Instruction::decode(self.parts().0.load_plain(Size::Word, pc)?[0], pc).pack();
+            let instruction = Instruction::decode(self.parts().0.load_plain(Size::Word, pc)?[0], pc);
+            if let Some(has_run) = self.probes.breakpoints.get_mut(&pc) {
+                *has_run = true;
+                return Some(instruction);
+            }
+            *self.decoded.at(pc) = instruction.pack();
             self.touch(&span(pc, 4));
             self.mapping[STORES_AT + (pc >> LINE_BITS) as usize] = 0;
         }

@@ -16,9 +16,11 @@ use flatsat_properties::Judge;
 use flatsat_store::Identity;
 
 use crate::Failure;
+use crate::coverage::Coverage;
+use crate::perfetto::Perfetto;
 use crate::process::catch_interruption;
 use crate::terminal::{self, Progress};
-pub use pilot::Pilot;
+pub use pilot::{Pilot, debugger};
 use pilot::Steering;
 use placement::Nodes;
 pub use placement::Placement;
@@ -53,6 +55,10 @@ pub struct Options {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub coverage: Coverage,
+    #[command(flatten)]
+    pub perfetto: Perfetto,
+    #[command(flatten)]
     pub placement: Placement,
     #[command(flatten)]
     pub steering: Steering,
@@ -77,6 +83,7 @@ pub fn name_of(bench: &Path) -> String {
 }
 
 pub fn run(source: Source, name: &str, options: Options) -> Result<(), Failure> {
+    options.coverage.clear()?;
     let Outcome { report, summary, violated, .. } =
         conduct(source, name, &options, &catch_interruption()?, None)?;
     terminal::print(summary)?;
@@ -94,13 +101,15 @@ pub fn conduct(
     interruption: &Interruption,
     pilot: Option<Pilot>,
 ) -> Result<Outcome, Failure> {
-    let mut plan = Plan::parse(source, options.overrides.clone(), &flatsat_models::registry())?;
+    let plan = Plan::parse(source, options.overrides.clone(), &flatsat_models::registry())?;
+    let mut plan = options.coverage.apply(plan)?;
     plan.setup.seed = options.seed.unwrap_or(plan.setup.seed);
     plan.duration = options.duration.or(plan.duration);
     plan.speed = options.speed.unwrap_or(plan.speed);
     plan.site.armed = options.arm;
     plan.site.is_continued = options.steering.stores();
     options.out.as_deref().map_or(Ok(()), folder::check_unused)?;
+    options.perfetto.check_unused()?;
     // Dropped last, so that the recordings do not wait for clients.
     let mut closing = None;
     let pilot = match pilot {
@@ -135,8 +144,8 @@ fn run_bench(
     let recorder =
         Recorder::new(folder.as_deref(), !options.no_record, plan, &bench).map_err(Failure::run)?;
     let journal = recorder.journal();
-    bench.kernel.set_observer(Box::new(recorder));
-    if pilot.is_none() && plan.duration.is_none() {
+    options.perfetto.observe(&mut bench, Box::new(recorder))?;
+    if (pilot.is_none() || options.steering.debugs()) && plan.duration.is_none() {
         let judged = bench.kernel.with_overseer(|judge: &mut Judge, _| judge.stop_when_decided(true));
         match judged.map_err(Failure::run)? {
             _ if bench.kernel.shop().iter().any(|model| model.stops) => {}

@@ -85,6 +85,7 @@ impl Compiler {
             memory: arguments[1],
             exit: builder.new_block(),
             readable: &region.readable,
+            watchpoints: &region.watchpoints,
         };
         let mut walk = Walk {
             frame,
@@ -190,12 +191,12 @@ impl<'b> Walk<'b> {
                     let (yes, no) = if taken { (here, there) } else { (there, here) };
                     path.emit(|f| f.ins().brif(condition, yes, &[], no, &[]));
                     builder.switch_to(there);
-                    advance(&mut other, &flow, !taken);
+                    self.advance(&mut other, pc, &flow, !taken);
                     self.waiting.push((there, other));
                     builder.switch_to(here);
                 }
             }
-            advance(&mut path, &flow, taken);
+            self.advance(&mut path, pc, &flow, taken);
         }
     }
 
@@ -220,13 +221,17 @@ impl<'b> Walk<'b> {
             f.ins().return_call_indirect(callee, code, &[self.frame.state, self.frame.memory, budget]);
         });
     }
-}
 
-fn advance<'b>(path: &mut Path<'b>, flow: &Flow<Symbol<'b>>, taken: bool) {
-    let annulled;
-    (path.pc, path.npc, annulled) = flow.follow(path.npc, taken);
-    path.cycles += annulled;
-    path.npc_follows = matches!(flow, Flow::Next);
+    /// Moves on from the instruction at `pc`.
+    fn advance(&self, path: &mut Path<'b>, pc: u32, flow: &Flow<Symbol<'b>>, taken: bool) {
+        let annulled;
+        (path.pc, path.npc, annulled) = flow.follow(path.npc, taken);
+        path.cycles += annulled;
+        path.npc_follows = matches!(flow, Flow::Next);
+        if let Some(counters) = &self.region.counters {
+            counters.write_step(path, pc, taken);
+        }
+    }
 }
 
 /// Charges the path's cycles, and leaves unless some remain.

@@ -2,6 +2,7 @@
 
 mod arena;
 mod compiler;
+mod counting;
 mod path;
 mod region;
 mod symbol;
@@ -147,6 +148,9 @@ impl Translator {
         let cycles = (budget - state.budget) as u64 + u64::from((exit >> 32) as u16);
         state.cycles += cycles;
         self.cycles += cycles;
+        if let Some(counters) = &mut memory.counters {
+            counters.count_run(state.pc, exit as u32);
+        }
         state.pc = exit as u32;
         if exit & NPC_IS_STORED == 0 {
             state.jump(state.pc);
@@ -190,6 +194,17 @@ impl Translator {
         worker.regions.send((region, self.requests)).expect("the translator's thread has failed");
     }
 
+    /// Forgets the translations that hold the instruction at `pc`, or end at it. It is no setback.
+    pub fn forget_around(&mut self, pc: u32) {
+        for line in [pc, pc.wrapping_sub(4)].map(|address| address >> LINE_BITS) {
+            self.by_line.remove(&line).into_iter().flatten().for_each(|entry| self.release(entry));
+        }
+    }
+
+    pub fn forget_all(&mut self) {
+        std::mem::take(&mut self.by_line).into_values().flatten().for_each(|entry| self.release(entry));
+    }
+
     /// Forgets an entry's translation, made or awaited.
     fn release(&mut self, entry: u32) {
         let paused = self.awaited.remove(&entry).map(|(_, paused)| paused).unwrap_or_default();
@@ -214,10 +229,7 @@ impl Translator {
                 }
             }
             // The arena is full, and is gone. A new worker starts with what gets hot again.
-            Err(_) => std::mem::take(&mut self.by_line)
-                .into_values()
-                .flatten()
-                .for_each(|entry| self.release(entry)),
+            Err(_) => self.forget_all(),
         }
     }
 }

@@ -6,8 +6,10 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::coverage::{Counters, Layout};
 use crate::decode::{Instruction, Op};
 use crate::memory::Memory;
+use crate::probes::Watchpoint;
 
 /// Cranelift's time for each instruction grows with the size of a function.
 pub const MAX_INSTRUCTIONS: usize = 200;
@@ -26,6 +28,8 @@ pub struct Region {
     pub joins: FxHashSet<u32>,
     /// Where there is memory. None is ever taken away.
     pub readable: Vec<Range<u64>>,
+    pub watchpoints: Vec<Watchpoint>,
+    pub counters: Option<Layout>,
 }
 
 impl Region {
@@ -51,7 +55,10 @@ impl Region {
 
     fn gather(entry: u32, memory: &mut Memory, mut is_left_out: impl FnMut(u32) -> bool) -> Self {
         let (code, inside, joins) = (Default::default(), Default::default(), [entry].into_iter().collect());
-        let mut region = Self { entry, code, inside, joins, readable: memory.readable.clone() };
+        let counters = memory.counters.as_mut().map(Counters::layout);
+        let watchpoints = memory.probes.watchpoints.clone();
+        let mut region =
+            Self { watchpoints, entry, code, inside, joins, counters, readable: memory.readable.clone() };
         let mut waiting = VecDeque::from([entry]);
         while let Some(pc) = waiting.pop_front() {
             let instruction = memory.decoded(pc);
@@ -63,8 +70,8 @@ impl Region {
             {
                 region.inside.insert(pc);
                 region.code.insert(pc, instruction);
-                if has_delay_slot(instruction) {
-                    let next = pc.wrapping_add(4);
+                let next = pc.wrapping_add(4);
+                if has_delay_slot(instruction) && !memory.probes.breakpoints.contains_key(&next) {
                     region.code.extend(memory.fetch(next).map(|delayed| (next, delayed)));
                 }
                 match instruction.op {

@@ -1,6 +1,8 @@
 //! The processor on small programs, under every engine.
 
 mod assemble;
+mod coverage;
+mod debugging;
 mod engines;
 mod instructions;
 mod qemu;

@@ -23,15 +23,13 @@ const GUESTS: [(&str, &str); 5] = [
     ("divide", "division"),
     ("large", "500 KiB of code"),
 ];
-const COMPILER_FLAGS: &str = "-m32 -mcpu=leon3 -O2 -Wall -ffreestanding -fno-strict-aliasing -fno-pie \
+const COMPILER_FLAGS: &str = "-m32 -mcpu=leon3 -O2 -g -Wall -ffreestanding -fno-strict-aliasing -fno-pie \
     -fno-stack-protector -nostdlib -static -no-pie -Wl,--build-id=none -Wl,--no-warn-rwx-segments";
 
 pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
-    setup::system_packages(lab.workspace, Purpose::Peers)?;
-    tools::provide(lab.workspace, &["qemu-system-sparc"])?;
     let mut rows = Vec::new();
     for (work, elf) in programs(lab)? {
-        let [ours, theirs] = lab.medians(|| race(lab, &elf)).with_context(|| work.clone())?;
+        let [ours, theirs] = lab.medians(|| race(lab, "exec", &elf)).with_context(|| work.clone())?;
         let target = if elf == lab.path(HELLO) { Target::Under(1.0) } else { Target::AtMost(0.5) };
         rows.push(Row::new(format!("LEON3, {work}"), ours, "ms", target).beside("QEMU", theirs));
     }
@@ -40,15 +38,22 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
+/// Compiles one of the programs in `guests/`, and gives its ELF file.
+pub fn build_guest(lab: &Lab, name: &str) -> Result<PathBuf> {
+    let (shell, elf, flags) = (&lab.workspace.shell, lab.path(name), COMPILER_FLAGS.split(' '));
+    let _inside = shell.push_dir(lab.workspace.root.join("host/xtask/guests"));
+    cmd!(shell, "sparc64-linux-gnu-gcc {flags...} -T link.ld start.S {name}.c -o {elf}").quiet().run()?;
+    Ok(elf)
+}
+
 /// What each program does, and its ELF file.
-fn programs(lab: &Lab) -> Result<Vec<(String, PathBuf)>> {
+pub fn programs(lab: &Lab) -> Result<Vec<(String, PathBuf)>> {
+    setup::system_packages(lab.workspace, Purpose::Peers)?;
+    tools::provide(lab.workspace, &["qemu-system-sparc"])?;
     let (shell, root) = (&lab.workspace.shell, &lab.workspace.root);
     let mut programs = Vec::new();
     for (name, work) in GUESTS {
-        let (elf, flags) = (lab.path(name), COMPILER_FLAGS.split(' '));
-        let _inside = shell.push_dir(root.join("host/xtask/guests"));
-        cmd!(shell, "sparc64-linux-gnu-gcc {flags...} -T link.ld start.S {name}.c -o {elf}").quiet().run()?;
-        programs.push((work.into(), elf));
+        programs.push((work.into(), build_guest(lab, name)?));
     }
     let (script, elf) = (root.join("../shared/peers/leon3/build.sh"), lab.path("kernels"));
     if script.exists() {
@@ -66,13 +71,13 @@ fn programs(lab: &Lab) -> Result<Vec<(String, PathBuf)>> {
 }
 
 /// Our milliseconds and QEMU's.
-fn race(lab: &Lab, elf: &Path) -> Result<[f64; 2]> {
+pub fn race(lab: &Lab, command: &str, elf: &Path) -> Result<[f64; 2]> {
     let timed = |command: Cmd| -> Result<(String, f64)> {
         let start = Instant::now();
         let printed = output(command)?;
         Ok((String::from_utf8_lossy(&printed).into_owned(), 1e3 * start.elapsed().as_secs_f64()))
     };
-    let (ours, our_time) = timed(lab.flatsat("exec").arg(elf))?;
+    let (ours, our_time) = timed(lab.flatsat(command).arg(elf))?;
     let (theirs, their_time) =
         timed(cmd!(lab.workspace.shell, "env qemu-system-sparc -M leon3_generic -nographic -kernel {elf}"))?;
     ensure!(!results(&theirs).is_empty(), "the program printed no result under QEMU");

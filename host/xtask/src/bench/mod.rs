@@ -6,6 +6,8 @@ mod busload;
 mod campaign;
 mod check;
 mod cores;
+mod gdb;
+mod coverage;
 mod lab;
 mod leon3;
 mod link;
@@ -29,7 +31,7 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 15] = [
+pub const GROUPS: [(&str, Group); 17] = [
     ("scheduler", scheduler::measure),
     ("plugins", plugins::measure),
     ("link", link::measure),
@@ -38,6 +40,8 @@ pub const GROUPS: [(&str, Group); 15] = [
     ("busload", busload::measure),
     ("recording", recording::measure),
     ("leon3", leon3::measure),
+    ("gdb", gdb::measure),
+    ("coverage", coverage::measure),
     ("script", script::measure),
     ("store", store::measure),
     ("check", check::measure),
