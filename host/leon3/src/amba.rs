@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml::Table;
 
 use crate::clock::Clock;
-use crate::device::{Access, Board, Device, KINDS, Shared, Socket};
+use crate::device::{Access, Board, Device, Glance, KINDS, Shared, Socket};
 use crate::irqmp::Interrupts;
 
 const MAX_DEVICES: usize = 256;
@@ -209,6 +209,39 @@ impl Amba {
         self.shared = Shared { interrupts, watchdog_expired, has_one_waker, ..self.shared };
         self.posted = posted;
         Ok(())
+    }
+
+    /// A byte of a register, which may be 32 or 16 bits wide.
+    pub fn peek(&self, address: u32, glance: &Glance) -> Option<u8> {
+        [4, 2].into_iter().find_map(|bytes| {
+            let (slot, access) = self.decode(address & !(bytes - 1), bytes)?;
+            let value = self.slots[slot].device.peek(access, glance)?;
+            Some((value >> (8 * (bytes - 1 - address % bytes))) as u8)
+        })
+    }
+
+    /// Stores a byte, a half or whole words. Says whether they are aligned and all have a device.
+    pub fn poke(
+        &mut self,
+        address: u32,
+        bytes: &[u8],
+        moment: Moment,
+        memory: &mut Memory,
+        cx: &mut Context,
+    ) -> Result<bool, Fault> {
+        let size = if bytes.len() <= 2 { bytes.len().max(1) } else { 4 };
+        let store = |(index, piece): (usize, &[u8])| {
+            (piece.len() == size && address.is_multiple_of(size as u32)).then_some(())?;
+            let target = self.decode(address.checked_add((index * size) as u32)?, size as u32)?;
+            Some((target, piece.iter().fold(0, |value, &byte| value << 8 | u32::from(byte))))
+        };
+        let Some(stores) = bytes.chunks(size).enumerate().map(store).collect::<Option<Vec<_>>>() else {
+            return Ok(false);
+        };
+        for ((slot, access), value) in stores {
+            self.with(slot, moment, cx, |device, board| device.write(access, value, board, memory))?;
+        }
+        Ok(true)
     }
 
     fn decode(&self, address: u32, bytes: u32) -> Option<(usize, Access)> {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::Clock;
 use crate::irqmp::{self, Interrupts};
-use crate::{ace, apbuart, gptimer, stand_ins};
+use crate::{ace, apbuart, gptimer, smc91c111, stand_ins};
 
 pub type BuiltDevice = Result<Box<dyn Device>, SettingError>;
 pub type BuildDevice = fn(&mut Socket) -> BuiltDevice;
@@ -23,6 +23,7 @@ pub const KINDS: &[(&str, BuildDevice)] = &[
     ("gptimer", gptimer::build),
     ("irqmp", irqmp::build),
     ("model", stand_ins::build_backed),
+    ("smc91c111", smc91c111::build),
     ("stub", stand_ins::build_stub),
 ];
 
@@ -94,6 +95,11 @@ pub trait Device {
     /// Runs inside the processor's instruction, and so without memory.
     fn read(&mut self, access: Access, board: &mut Board) -> Result<u32, Fault>;
 
+    /// What [`read`](Self::read) would give, without any effect; `None` if that cannot be told.
+    fn peek(&self, _: Access, _: &Glance) -> Option<u32> {
+        None
+    }
+
     fn write(
         &mut self,
         access: Access,
@@ -149,6 +155,14 @@ pub(crate) struct Shared {
     pub watchdog_expired: bool,
     /// The processor sleeps, alone in its bench, and just one device can wake it.
     pub has_one_waker: bool,
+}
+
+/// The moment at which a debugger looks at a device.
+pub struct Glance {
+    /// That of the next instruction.
+    pub cycle: u64,
+    pub now: Time,
+    pub(crate) interrupts: Interrupts,
 }
 
 /// The board as one device sees it, at one instant.

@@ -5,7 +5,7 @@ use flatsat_kernel::{Fault, pack, unpack};
 use flatsat_sparc::Memory;
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Access, Board, BuiltDevice, Device, Socket};
+use crate::device::{Access, Board, BuiltDevice, Device, Glance, Socket};
 
 const ENABLE: u32 = 1 << 0;
 const RESTART: u32 = 1 << 1;
@@ -62,6 +62,7 @@ impl Counter {
     }
 }
 
+#[derive(Clone)]
 struct GpTimer {
     scaler: Counter,
     timers: Vec<Counter>,
@@ -111,15 +112,21 @@ impl GpTimer {
     }
 
     fn catch_up(&mut self, board: &mut Board) {
-        let ticks = self.scaler.count(board.cycle() - std::mem::replace(&mut self.cycle, board.cycle()));
+        self.count_to(board.cycle(), |unit, index| {
+            board.pulse_nth(unit.nth_line(index));
+            board.shared.watchdog_expired |= unit.is_watchdog(index);
+        });
+    }
+
+    fn count_to(&mut self, cycle: u64, mut interrupt: impl FnMut(&Self, usize)) {
+        let ticks = self.scaler.count(cycle - std::mem::replace(&mut self.cycle, cycle));
         let mut underflows = 0;
         for index in 0..self.timers.len() {
             let ticks = if self.is_chained(index) { underflows } else { ticks };
             underflows = self.timers[index].count(ticks);
             if underflows > 0 && self.timers[index].has(INTERRUPT) {
                 self.timers[index].control |= PENDING;
-                board.pulse_nth(self.nth_line(index));
-                board.shared.watchdog_expired |= self.is_watchdog(index);
+                interrupt(self, index);
             }
         }
     }
@@ -132,6 +139,18 @@ impl GpTimer {
             ticks = self.timers[index].ticks_for(ticks)?;
         }
         self.scaler.ticks_for(ticks)?.checked_add(self.cycle)
+    }
+
+    fn show(&mut self, access: Access) -> u32 {
+        let lines = u32::from(self.line) << 3 | if self.has_separate_lines { SEPARATE_LINES } else { 0 };
+        let registers = match self.timer(access).copied() {
+            Some(timer) => [timer.value, timer.reload, timer.control, 0],
+            None if access.offset >= 0x10 => [0; 4],
+            None => {
+                [self.scaler.value, self.scaler.reload, NEVER_FREEZES | lines | self.timers.len() as u32, 0]
+            }
+        };
+        access.part_of(registers[access.offset as usize / 4 % 4])
     }
 
     fn timer(&mut self, access: Access) -> Option<&mut Counter> {
@@ -150,15 +169,13 @@ impl Device for GpTimer {
 
     fn read(&mut self, access: Access, board: &mut Board) -> Result<u32, Fault> {
         self.catch_up(board);
-        let lines = u32::from(self.line) << 3 | if self.has_separate_lines { SEPARATE_LINES } else { 0 };
-        let registers = match self.timer(access).copied() {
-            Some(timer) => [timer.value, timer.reload, timer.control, 0],
-            None if access.offset >= 0x10 => [0; 4],
-            None => {
-                [self.scaler.value, self.scaler.reload, NEVER_FREEZES | lines | self.timers.len() as u32, 0]
-            }
-        };
-        Ok(access.part_of(registers[access.offset as usize / 4 % 4]))
+        Ok(self.show(access))
+    }
+
+    fn peek(&self, access: Access, glance: &Glance) -> Option<u32> {
+        let mut later = self.clone();
+        later.count_to(glance.cycle, |_, _| {});
+        Some(later.show(access))
     }
 
     fn write(&mut self, access: Access, value: u32, board: &mut Board, _: &mut Memory) -> Result<(), Fault> {

@@ -4,7 +4,7 @@ use flatsat_kernel::Fault;
 use flatsat_sparc::Memory;
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Access, Board, BuiltDevice, Device, Socket};
+use crate::device::{Access, Board, BuiltDevice, Device, Glance, Socket};
 
 const LEVEL: u32 = 0x00;
 const PENDING: u32 = 0x04;
@@ -35,6 +35,17 @@ impl Interrupts {
         (waiting & self.preferred).checked_ilog2().or(waiting.checked_ilog2()).unwrap_or(0) as u8
     }
 
+    fn show(&self, access: Access) -> u32 {
+        let lines = match access.register() {
+            LEVEL => self.preferred,
+            PENDING => self.pending,
+            FORCE | PROCESSOR_FORCE => self.forced,
+            MASK => self.unmasked,
+            _ => 0,
+        };
+        access.part_of(lines.into())
+    }
+
     pub fn acknowledge(&mut self, level: u8) {
         let cause = if self.forced >> level & 1 != 0 { &mut self.forced } else { &mut self.pending };
         *cause &= !(1 << level);
@@ -59,15 +70,11 @@ impl Device for Irqmp {
     }
 
     fn read(&mut self, access: Access, board: &mut Board) -> Result<u32, Fault> {
-        let interrupts = &board.shared.interrupts;
-        let lines = match access.register() {
-            LEVEL => interrupts.preferred,
-            PENDING => interrupts.pending,
-            FORCE | PROCESSOR_FORCE => interrupts.forced,
-            MASK => interrupts.unmasked,
-            _ => 0,
-        };
-        Ok(access.part_of(lines.into()))
+        Ok(board.shared.interrupts.show(access))
+    }
+
+    fn peek(&self, access: Access, glance: &Glance) -> Option<u32> {
+        Some(glance.interrupts.show(access))
     }
 
     fn write(&mut self, access: Access, value: u32, board: &mut Board, _: &mut Memory) -> Result<(), Fault> {

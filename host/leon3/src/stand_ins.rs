@@ -8,7 +8,7 @@ use flatsat_sparc::Memory;
 use serde::Deserialize;
 
 use crate::config::Size;
-use crate::device::{Access, Board, BuiltDevice, Device, Socket};
+use crate::device::{Access, Board, BuiltDevice, Device, Glance, Socket};
 
 const MAX_SPAN: u64 = 256 << 20;
 
@@ -65,6 +65,10 @@ impl Device for Stub {
 
     fn read(&mut self, access: Access, _: &mut Board) -> Result<u32, Fault> {
         Ok(access.part_of(self.register(access)))
+    }
+
+    fn peek(&self, access: Access, _: &Glance) -> Option<u32> {
+        Some(access.part_of(self.register(access)))
     }
 
     fn write(&mut self, access: Access, value: u32, _: &mut Board, _: &mut Memory) -> Result<(), Fault> {

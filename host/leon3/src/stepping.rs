@@ -21,7 +21,7 @@ impl Leon3 {
     }
 
     pub(crate) fn schedule(&mut self, cx: &mut Context) {
-        let cycle = self.next_cycle();
+        let cycle = if self.is_parked() { u64::MAX } else { self.next_cycle() };
         match self.amba.shared.clock.time_of(cycle) {
             Time::MAX => cx.disarm(self.panel.step),
             time => cx.arm(self.panel.step, time - cx.now()),
@@ -29,7 +29,10 @@ impl Leon3 {
     }
 
     /// Runs what begins before the horizon, up to the first thing that others can see.
-    pub(crate) fn step(&mut self, cx: &mut Context) -> Result<(), Fault> {
+    pub(crate) fn run_slice(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        if self.park_if_stopped() {
+            return Ok(());
+        }
         let (now, horizon) = (cx.now(), cx.horizon());
         // Others go first, but only once, or two processors would wait for each other for ever.
         if horizon <= now && self.yielded_at.replace(now) != Some(now) {
@@ -42,6 +45,9 @@ impl Leon3 {
                 break;
             }
             self.cpu.state.cycles = cycle;
+            if self.follow_tasks(cycle, cx) {
+                break;
+            }
             if alarm <= cycle {
                 let memory = &mut self.cpu.memory;
                 self.amba.with(slot, Moment::at(cycle), cx, |device, board| device.ring(board, memory))?;
@@ -56,6 +62,9 @@ impl Leon3 {
                 self.expire(cx)?;
             }
             self.check_sleep(last, cx)?;
+            if self.notice_hit() {
+                self.meet_bench_before(horizon, cx);
+            }
         }
         Ok(())
     }
@@ -65,11 +74,13 @@ impl Leon3 {
         let mut master = Master { amba: &mut self.amba, cx, fault: None };
         let stop = self.cpu.run(until, &mut master);
         master.fault.map_or(Ok(()), Err)?;
+        self.rtos.note(stop);
         match stop {
-            Stop::Deadline => {}
+            Stop::Deadline | Stop::Debugger => {}
             Stop::Device => self.amba.deliver_stores(&mut self.cpu.memory, cx)?,
             Stop::Watched { cycle } => self.notice_changes(cycle, cx),
             Stop::Asleep => self.activity = Activity::Asleep,
+            Stop::Halted { trap } if self.stop_at_crash(trap) => {}
             Stop::Halted { trap } => {
                 self.meet_bench(self.cpu.state.cycles, cx);
                 self.halt(trap, cx)?;
@@ -86,9 +97,17 @@ impl Leon3 {
     }
 
     /// Ends the slice at this cycle, unless it has been ended.
-    fn meet_bench(&mut self, cycle: u64, cx: &mut Context) {
+    pub(crate) fn meet_bench(&mut self, cycle: u64, cx: &mut Context) {
         if !std::mem::replace(&mut self.amba.shared.was_seen, true) {
             cx.advance_to(self.amba.shared.clock.time_of(cycle));
+        }
+    }
+
+    /// Ends the slice just before the next instruction, so that a replay has run the same ones by then.
+    fn meet_bench_before(&mut self, horizon: Time, cx: &mut Context) {
+        if !std::mem::replace(&mut self.amba.shared.was_seen, true) {
+            let next = self.amba.shared.clock.time_of(self.cpu.state.cycles).min(horizon);
+            cx.advance_to(Time::from_nanos(next.as_nanos().saturating_sub(1)).max(cx.now()));
         }
     }
 

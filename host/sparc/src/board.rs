@@ -27,6 +27,12 @@ impl<'a> Board<'a> {
         (self.stop, self.is_paused) = (Some(stop), true);
     }
 
+    fn notice(&mut self, size: Size, address: u32, is_store: bool) {
+        if self.memory.probes.notice(size, address, is_store) {
+            self.report(self.stop.unwrap_or(Stop::Debugger));
+        }
+    }
+
     /// Devices see a double as two words.
     fn access_device(
         &mut self,
@@ -54,7 +60,9 @@ impl Reach for Board<'_> {
     fn load(&mut self, size: Size, address: u32, cycle: u64) -> Result<[u32; 2], Detour> {
         check_alignment(size, address)?;
         let plain = self.memory.parts().0.load_plain(size, address);
-        plain.map_or_else(|| self.access_device(size, address, None, cycle), Ok)
+        let loaded = plain.map_or_else(|| self.access_device(size, address, None, cycle), Ok)?;
+        self.notice(size, address, false);
+        Ok(loaded)
     }
 
     fn store(&mut self, size: Size, address: u32, value: [u32; 2], cycle: u64) -> Result<(), Detour> {
@@ -64,6 +72,7 @@ impl Reach for Board<'_> {
             Some(true) => self.report(Stop::Watched { cycle }),
             Some(false) => self.is_paused |= !self.memory.rewritten.is_empty(),
         }
+        self.notice(size, address, true);
         Ok(())
     }
 

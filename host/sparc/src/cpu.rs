@@ -3,6 +3,7 @@
 use std::io;
 
 use crate::board::Board;
+use crate::debug::Debugging;
 use crate::interpreter::Interpreter;
 use crate::memory::Memory;
 use crate::state::{Cell, State};
@@ -47,6 +48,8 @@ pub enum Stop {
     Halted { trap: u8 },
     /// The instruction that began at this cycle has tried to turn on the MMU, and there is none.
     NeedsMmu { cycle: u64 },
+    /// For a debugger's sake alone. [`Cpu::take_hit`] tells whether to stop.
+    Debugger,
 }
 
 /// How instructions are run. It changes nothing but speed.
@@ -63,7 +66,8 @@ pub enum Engine {
 pub struct Cpu {
     pub state: State,
     pub memory: Memory,
-    translator: Option<Translator>,
+    pub(crate) translator: Option<Translator>,
+    pub(crate) debugging: Option<Box<Debugging>>,
 }
 
 /// The interpreter looks for finished translations at least this often, in cycles.
@@ -76,7 +80,7 @@ impl Cpu {
         let translates = engine != Engine::Interpreter && cfg!(target_arch = "x86_64");
         let translator =
             translates.then(|| Translator::new(engine == Engine::EagerTranslator)).transpose()?;
-        Ok(Self { state: State::default(), memory: Memory::new()?, translator })
+        Ok(Self { state: State::default(), memory: Memory::new()?, translator, debugging: None })
     }
 
     /// How many of [`State::cycles`] were spent in translated code.
@@ -86,7 +90,14 @@ impl Cpu {
 
     /// Runs the instructions that begin before cycle `until`, or fewer.
     pub fn run(&mut self, until: u64, devices: &mut dyn Devices) -> Stop {
-        let Self { state, memory, translator } = self;
+        let Some(mut debugging) = self.debugging.take() else { return self.run_engines(until, devices) };
+        let stop = self.run_debugged(&mut debugging, until, devices);
+        self.debugging = Some(debugging);
+        stop
+    }
+
+    pub(crate) fn run_engines(&mut self, until: u64, devices: &mut dyn Devices) -> Stop {
+        let Self { state, memory, translator, .. } = self;
         loop {
             state.asleep &= state[Cell::INTERRUPT] == 0;
             match state.halted {

@@ -83,6 +83,8 @@ pub struct State {
     pub(crate) asleep: bool,
     /// The trap that put the processor in error mode.
     pub(crate) halted: Option<u8>,
+    /// Only a debugger looks at this.
+    pub(crate) last_trap: Option<u8>,
 }
 
 impl Default for State {
@@ -99,6 +101,7 @@ impl Default for State {
             cache_control: 0,
             asleep: false,
             halted: None,
+            last_trap: None,
         };
         state.set_psr(psr::S);
         state
@@ -131,6 +134,16 @@ impl State {
         (self.pc, self.npc) = (address, address.wrapping_add(4));
     }
 
+    /// The trap that has put the processor in error mode.
+    pub fn error_trap(&self) -> Option<u8> {
+        self.halted
+    }
+
+    /// Ends sleep and error mode.
+    pub fn rouse(&mut self) {
+        (self.asleep, self.halted) = (false, None);
+    }
+
     pub fn cwp(&self) -> u32 {
         self[Cell::CWP]
     }
@@ -145,7 +158,11 @@ impl State {
     }
 
     pub fn set_register(&mut self, number: usize, value: u32) {
-        let cell = Cell(WINDOW_MAPS[self.cwp() as usize][number]);
+        self.set_register_in(self.cwp(), number, value);
+    }
+
+    pub fn set_register_in(&mut self, window: u32, number: usize, value: u32) {
+        let cell = Cell(WINDOW_MAPS[(window % WINDOWS) as usize][number]);
         self[cell] = if number == 0 { 0 } else { value };
     }
 

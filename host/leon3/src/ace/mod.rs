@@ -21,7 +21,7 @@ use self::bits::register;
 use self::chip::{Chip, TIMEOUTS};
 use self::ram::{Layout, Ram};
 use crate::clock::Clock;
-use crate::device::{Access, Board, BuiltDevice, Device, Socket};
+use crate::device::{Access, Board, BuiltDevice, Device, Glance, Socket};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -125,6 +125,11 @@ impl Device for Ace {
         let word = self.chip.read(register, board.now());
         self.pass_on(board);
         Ok(u32::from(word) << shift)
+    }
+
+    fn peek(&self, access: Access, glance: &Glance) -> Option<u32> {
+        let (register, shift) = self.locate(access).ok()?;
+        Some(u32::from(self.chip.peek(register, glance.now)) << shift)
     }
 
     fn write(

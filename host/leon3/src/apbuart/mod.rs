@@ -9,7 +9,7 @@ use flatsat_kernel::{Entry, Fault, Field, FieldType, Level, Routine, Time, Type,
 use flatsat_sparc::Memory;
 use serde::{Deserialize, Serialize};
 
-use crate::device::{Access, Board, BuiltDevice, Device, Socket};
+use crate::device::{Access, Board, BuiltDevice, Device, Glance, Socket};
 use host::HostLink;
 
 const DATA: u32 = 0x0;
@@ -119,6 +119,21 @@ impl Uart {
         self.registers.control & bits == bits
     }
 
+    fn show(&self, access: Access) -> u32 {
+        let Registers { control, scaler, has_overrun, held } = self.registers;
+        let flag = |is_set: bool, bits| if is_set { bits } else { 0 };
+        access.part_of(match access.register() {
+            DATA if self.is_ready() => self.waiting[0].into(),
+            STATUS => {
+                let transmitter = SHIFTER_EMPTY | flag(held.is_none(), HOLDER_EMPTY);
+                transmitter | flag(self.is_ready(), DATA_READY) | flag(has_overrun, OVERRUN)
+            }
+            CONTROL => control,
+            SCALER => scaler,
+            _ => 0,
+        })
+    }
+
     fn is_ready(&self) -> bool {
         self.has(RECEIVER) && !self.waiting.is_empty()
     }
@@ -191,22 +206,16 @@ impl Device for Uart {
     }
 
     fn read(&mut self, access: Access, board: &mut Board) -> Result<u32, Fault> {
-        let Registers { control, scaler, has_overrun, held } = self.registers;
-        let flag = |is_set: bool, bits| if is_set { bits } else { 0 };
-        Ok(access.part_of(match access.register() {
-            DATA if self.is_ready() => {
-                let byte = self.waiting.pop_front().unwrap_or_default();
-                self.announce(board);
-                byte.into()
-            }
-            STATUS => {
-                let transmitter = SHIFTER_EMPTY | flag(held.is_none(), HOLDER_EMPTY);
-                transmitter | flag(self.is_ready(), DATA_READY) | flag(has_overrun, OVERRUN)
-            }
-            CONTROL => control,
-            SCALER => scaler,
-            _ => 0,
-        }))
+        let value = self.show(access);
+        if access.register() == DATA && self.is_ready() {
+            self.waiting.pop_front();
+            self.announce(board);
+        }
+        Ok(value)
+    }
+
+    fn peek(&self, access: Access, _: &Glance) -> Option<u32> {
+        Some(self.show(access))
     }
 
     fn write(&mut self, access: Access, value: u32, board: &mut Board, _: &mut Memory) -> Result<(), Fault> {

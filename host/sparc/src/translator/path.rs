@@ -16,6 +16,7 @@ use super::{Exit, NPC_IS_STORED};
 use crate::flags::Known;
 use crate::machine::{Fact, Machine, Size};
 use crate::memory::{BYTES_AT, LINE_BITS, LOADS_AT, STORES_AT};
+use crate::probes::Watchpoint;
 use crate::state::{Cell, State, WINDOWS};
 use crate::word::{Pair, Word};
 
@@ -29,6 +30,7 @@ pub struct Frame<'b> {
     /// Takes the budget and an [`Exit`], and returns.
     pub exit: Block,
     pub readable: &'b [Range<u64>],
+    pub watchpoints: &'b [Watchpoint],
 }
 
 /// The path has left the function, and nothing can be added to it.
@@ -144,6 +146,17 @@ impl<'b> Path<'b> {
         (base, 4 * i32::from(index - if is_in { 24 } else { 8 }))
     }
 
+    /// Leaves an access that a watchpoint would see to the interpreter.
+    fn avoid_watchpoints(
+        &mut self,
+        size: Size,
+        address: Word<Symbol<'b>>,
+        is_store: bool,
+    ) -> Result<(), Ended> {
+        let mut seeing = self.frame.watchpoints.iter().filter(|watchpoint| watchpoint.sees(is_store));
+        seeing.try_for_each(|watchpoint| self.assume(watchpoint.is_missed_by(size, address)))
+    }
+
     /// Guards an access, and gives its address on the host, less [`BYTES_AT`].
     fn open(&mut self, table: usize, size: Size, address: Word<Symbol<'b>>) -> Value {
         let (line, misalignment) = (address >> LINE_BITS, address & (size as u32 - 1));
@@ -215,6 +228,7 @@ impl<'b> Machine for Path<'b> {
     }
 
     fn load(&mut self, size: Size, address: Word<Symbol<'b>>) -> Result<Pair<Symbol<'b>>, Ended> {
+        self.avoid_watchpoints(size, address, false)?;
         let (host, at) = (self.open(LOADS_AT, size, address), BYTES_AT as i32);
         let values = self.emit(|f| {
             let mut swapped = |kind| {
@@ -244,6 +258,7 @@ impl<'b> Machine for Path<'b> {
         address: Word<Symbol<'b>>,
         [high, low]: Pair<Symbol<'b>>,
     ) -> Result<(), Ended> {
+        self.avoid_watchpoints(size, address, true)?;
         let host = self.open(STORES_AT, size, address);
         self.emit(|f| {
             let value = if size == Size::Double { symbol::join(f, [high.0, low.0]) } else { high.0.value(f) };
