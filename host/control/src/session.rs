@@ -61,6 +61,11 @@ impl<'k> Session<'k> {
         self.runner.kernel
     }
 
+    /// For observers and watched fields. Nothing is logged, so use commands for what changes a result.
+    pub fn kernel_mut(&mut self) -> &mut Kernel {
+        self.runner.kernel
+    }
+
     #[inline]
     pub fn now(&self) -> Time {
         self.kernel().now()
@@ -130,6 +135,17 @@ impl<'k> Session<'k> {
     #[inline]
     pub fn advance(&mut self, to: Time, condition: Option<Condition>) -> Pause {
         self.runner.advance(to, condition)
+    }
+
+    /// See [`Runner::hold`].
+    pub fn hold(&mut self) -> Pause {
+        self.runner.hold()
+    }
+
+    /// Like [`hold`](Self::hold), for a caller that does its waiting elsewhere.
+    pub fn attend(&mut self) -> Pause {
+        self.waker().wake();
+        self.hold()
     }
 
     pub fn run_to_end(&mut self) -> Ending {

@@ -29,6 +29,21 @@ pub struct Steering {
     /// Store the state at the end of the run
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
+    /// Wait at the first instruction for gdb, on this loopback address or port
+    #[arg(long, value_name = "ADDR", conflicts_with_all = ["control", "replay"], help_heading = "Debugging")]
+    gdb: Option<String>,
+    /// The processor that gdb debugs, if there are several
+    #[arg(long, value_name = "NAME", requires = "gdb", help_heading = "Debugging")]
+    gdb_model: Option<String>,
+    /// Let gdb stop a bench that is armed or has real hardware
+    #[arg(long, requires = "gdb", help_heading = "Debugging")]
+    gdb_allow_stops: bool,
+}
+
+/// Binds gdb's port.
+pub fn debugger(options: flatsat_gdb::Options, plan: &Plan) -> Result<flatsat_gdb::Server, Failure> {
+    flatsat_gdb::Server::bind(options, plan, |line| terminal::say(line))
+        .map_err(|cause| Failure::input(anyhow!(cause)))
 }
 
 impl Steering {
@@ -48,9 +63,24 @@ impl Steering {
                 ending
             })));
         }
+        if let Some(address) = &options.steering.gdb {
+            let wishes = flatsat_gdb::Options {
+                address,
+                processor: options.steering.gdb_model.as_deref(),
+                is_local: options.placement.local,
+                allows_stops: options.steering.gdb_allow_stops,
+            };
+            let server = debugger(wishes, plan)?;
+            return Ok(Some(Box::new(|session| server.serve(session))));
+        }
         let Some(log) = &options.steering.replay else { return Ok(None) };
         let replay = Replay::open(log, plan).map_err(|cause| Failure::input(anyhow!(cause)))?;
         Ok(Some(Box::new(|session| replay.drive(session))))
+    }
+
+    /// A debugger lets the run end as it would by itself.
+    pub fn debugs(&self) -> bool {
+        self.gdb.is_some()
     }
 
     pub fn stores(&self) -> bool {
