@@ -6,6 +6,7 @@
 mod calls;
 mod desk;
 mod feeds;
+mod lingering;
 mod outbox;
 mod wire;
 
@@ -20,6 +21,7 @@ use flatsat_simnet::{Error, Keys};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
+use tokio_stream::StreamExt;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Status};
@@ -27,6 +29,7 @@ use tonic::{Request, Status};
 use crate::Session;
 use calls::Calls;
 use desk::Desk;
+use lingering::Lingering;
 
 const MAX_WAITING_CALLS: usize = 1024;
 const MAX_REQUEST_BYTES: usize = 4 << 20;
@@ -78,8 +81,15 @@ impl Service {
             let incoming =
                 TcpIncoming::from(socket).with_nodelay(Some(true)).with_keepalive(Some(KEEP_ALIVE));
             let (close, closed) = oneshot::channel::<()>();
-            let serving =
-                server.serve_with_incoming_shutdown(service, incoming, async { drop(closed.await) });
+            let (open, mut all_closed) = tokio::sync::mpsc::channel(1);
+            let incoming =
+                incoming.map(move |socket| socket.map(|socket| Lingering::new(socket, open.clone())));
+            let serving = async {
+                let _ = server
+                    .serve_with_incoming_shutdown(service, incoming, async { drop(closed.await) })
+                    .await;
+                all_closed.recv().await
+            };
             let grace = async {
                 let grace = is_over.await.unwrap_or_default();
                 drop(close);

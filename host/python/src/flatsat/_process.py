@@ -129,6 +129,7 @@ def start(bench: FilePath, **options: Unpack[Options]) -> Iterator[StartedBench]
             with suppress(Error):
                 link.explain = lambda error: error
                 link.call("End", pb.Empty(), _SECONDS_TO_ANSWER)
+            link.close()
             process.has_exited(_SECONDS_TO_END)
             process.stop()
             started.summary = process.summary()
