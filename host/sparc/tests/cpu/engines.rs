@@ -87,7 +87,7 @@ fn handler(trap: u32) -> [u32; 4] {
     ]
 }
 
-fn random_processor(seed: u64, engine: Engine) -> Cpu {
+pub fn random_processor(seed: u64, engine: Engine) -> Cpu {
     let random = &mut Random::seed_from_u64(seed);
     let mut code: Vec<_> =
         (0..LENGTH).map(|index| random_instruction(random, index, seed.is_multiple_of(2))).collect();
@@ -104,9 +104,9 @@ fn random_processor(seed: u64, engine: Engine) -> Cpu {
 
 /// Everything in the upper half of the address space, with a log of what it was asked.
 #[derive(Default)]
-struct Witness {
-    log: Vec<[u64; 3]>,
-    acknowledged: bool,
+pub struct Witness {
+    pub log: Vec<[u64; 3]>,
+    pub acknowledged: bool,
 }
 
 impl Devices for Witness {
@@ -125,7 +125,7 @@ impl Devices for Witness {
     }
 }
 
-fn run_to(cpu: &mut Cpu, devices: &mut Witness, until: u64) -> Stop {
+pub fn run_to(cpu: &mut Cpu, devices: &mut Witness, until: u64) -> Stop {
     loop {
         let stop = cpu.run(until, devices);
         if std::mem::take(&mut devices.acknowledged) {
@@ -137,7 +137,7 @@ fn run_to(cpu: &mut Cpu, devices: &mut Witness, until: u64) -> Stop {
     }
 }
 
-fn visible(Cpu { state, memory, .. }: &Cpu) -> impl PartialEq + std::fmt::Debug + use<> {
+pub fn visible(Cpu { state, memory, .. }: &Cpu) -> impl PartialEq + std::fmt::Debug + use<> {
     let windows: Vec<_> =
         (0..WINDOWS).flat_map(|window| (0..24).map(move |n| state.register_in(window, n))).collect();
     let control = [state.pc, state.npc, state.psr(), state.fsr(), state.y(), state.wim(), state.tbr()];
