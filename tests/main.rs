@@ -5,6 +5,7 @@ mod camera;
 mod campaigns;
 mod control;
 mod coverage;
+mod debugged_leon3;
 mod ethernet_chip;
 mod exec;
 mod fdir;
