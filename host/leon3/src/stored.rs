@@ -37,6 +37,7 @@ impl Leon3 {
         self.cpu.state = State::from_stored(&stored.processor)
             .map_err(|cause| Fault::new(format_args!("the processor's stored state is damaged: {cause}")))?;
         (self.activity, self.yielded_at) = (stored.activity, stored.yielded_at);
+        self.forget_tasks();
         self.amba.take_stored(stored.amba)?;
         self.variables.set_shown(stored.shown)?;
         Ok(self.cpu.memory.set_changes(&stored.page_numbers, &stored.pages)?)

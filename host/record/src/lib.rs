@@ -19,6 +19,7 @@
 pub mod chapter10;
 pub mod dump;
 pub mod filter;
+pub mod perfetto;
 pub mod spreadsheet;
 pub mod stats;
 mod text;

@@ -1,5 +1,7 @@
 //! Variables' types, from the program's DWARF.
 
+mod structures;
+
 use std::collections::HashMap;
 
 use flatsat_kernel::nearest;
@@ -8,6 +10,7 @@ use object::{Object, ObjectSection};
 
 use super::shape::{Place, Shape};
 use crate::program::{Program, Symbol};
+pub use structures::Structures;
 
 type Reader<'a> = EndianSlice<'a, BigEndian>;
 
@@ -43,12 +46,16 @@ impl<'a> Types<'a> {
         stored.is_some_and(|stored| stored.format != object::CompressionFormat::None)
     }
 
-    pub fn read(program: &'a Program) -> gimli::Result<Self> {
+    fn sections(program: &'a Program) -> gimli::Result<gimli::Dwarf<Reader<'a>>> {
         let elf = program.elf();
-        let dwarf = gimli::Dwarf::load(|id| {
+        gimli::Dwarf::load(|id| {
             let section = elf.section_by_name(id.name()).and_then(|section| section.data().ok());
             gimli::Result::Ok(Reader::new(section.unwrap_or_default(), BigEndian))
-        })?;
+        })
+    }
+
+    pub fn read(program: &'a Program) -> gimli::Result<Self> {
+        let dwarf = Self::sections(program)?;
         let (mut units, mut variables, mut headers) =
             (Vec::new(), HashMap::<_, Vec<_>>::new(), dwarf.units());
         while let Some(header) = headers.next()? {

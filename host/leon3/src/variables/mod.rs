@@ -10,6 +10,7 @@ use flatsat_kernel::{Context, Entry, Fault, Field, Level, Publisher, Type, Value
 use flatsat_sparc::Memory;
 
 use crate::program::{Program, Symbol};
+pub use dwarf::Structures;
 use dwarf::Types;
 use shape::{Place, Shape};
 

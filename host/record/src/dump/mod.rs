@@ -11,6 +11,8 @@ use crate::chapter10::{InTimeOrder, ReadError};
 use crate::filter::Filter;
 use crate::text::push_fixed;
 
+pub(crate) use readable::describe;
+
 const BATCH_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,6 +29,24 @@ fn push_command(line: &mut Vec<u8>, command: Command) {
     }
 }
 
+/// A short name, such as `RT-BC 09-T-03-26`, and the details by theirs.
+pub(crate) fn describe(record: &Record<'_>) -> (String, [(&'static str, String); 2]) {
+    let (parts, mut words, mut errors) = (record.parts(), Vec::new(), Vec::new());
+    let mut name = Vec::from(format_name(parts));
+    for command in parts.into_iter().flat_map(|parts| [Some(parts.command), parts.transmit_command]).flatten()
+    {
+        name.push(b' ');
+        push_command(&mut name, command);
+    }
+    if record.errors.any() {
+        name.extend(b" ERROR");
+    }
+    push_words(&mut words, record.words);
+    push_error_names(&mut errors, record.errors);
+    let [name, words, errors] = [name, words, errors].map(|text| String::from_utf8_lossy(&text).into_owned());
+    (name, [("words", words), ("errors", errors)])
+}
+
 pub(super) fn push_line(line: &mut Vec<u8>, message: &Message<'_>, record: &Record<'_>) {
     let (start, parts) = (line.len(), record.parts());
     push_seconds(line, message.time);
