@@ -32,4 +32,5 @@ mod scripts;
 mod stimuli;
 mod stored_states;
 mod support;
+mod tasks;
 mod workers;
