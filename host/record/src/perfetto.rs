@@ -173,7 +173,7 @@ impl<W: Write> Writer<W> {
     /// The bench's clock has jumped. The trace's never goes back.
     pub fn restart(&mut self, ended: Time, now: Time) -> io::Result<()> {
         self.end_tasks(ended)?;
-        self.shift = self.shift + (ended.max(now) - now);
+        self.shift += ended.max(now) - now;
         self.mark(now, "simulator", &format!("restored from {ended} to {now}"))
     }
 
