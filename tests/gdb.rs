@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
-use crate::leon3::guest::desk_doing;
+use crate::leon3::guest::{desk_doing, desk_with};
 use crate::support::*;
 
 const GDB: &str = "gdb-multiarch";
@@ -202,6 +202,50 @@ fn a_crash_stops_for_gdb_before_it_fails_the_run() {
 }
 
 #[test]
+fn a_call_from_gdb_keeps_the_callers_windows_at_every_depth() {
+    let Some(desk) = desk_with("windows.S", &[]).filter(|_| has_gdb()) else { return };
+    let (bench, address) = serve(&desk, "exec guest.elf");
+    // Each round sums the depths 1 to 12 on top of what the deepest frame gives.
+    let round = |depth| {
+        format!(
+            "tbreak *descend if $o0 == {depth}; continue; stepi; call ((int (*)(int)) descend)(9); \
+            tbreak *bottom; continue; set $deepest = $o0; tbreak *summing; continue; \
+            printf \"sum %d\\n\", $o0 - $deepest; "
+        )
+    };
+    let printed = debug(&desk, "guest.elf", &address, &((5..=12).map(round).collect::<String>() + "kill"));
+    assert_eq!((printed.matches("sum 78\n").count(), printed.matches("\n$").count()), (8, 8), "{printed}");
+    bench.finish().succeeds();
+}
+
+#[test]
+fn a_load_in_mid_run_starts_afresh_and_outlasts_a_reset() {
+    let Some(desk) = desk_doing(COUNTING).filter(|_| has_gdb()) else { return };
+    desk.write("other.elf", desk_doing("return 9").unwrap().read("guest.elf"));
+    let (bench, address) = serve(&desk, "exec guest.elf");
+    let look = "maintenance flush register-cache; printf \"at %x %x %x\\n\", $pc, $sp, $psr";
+    let commands = format!(
+        "{look}; stepi 50; load; {look}; stepi 50; monitor reset; {look}; monitor field leon3.resets; continue"
+    );
+    let printed = debug(&desk, "other.elf", &address, &commands);
+    let looks: Vec<_> = printed.lines().filter(|line| line.starts_with("at ")).collect();
+    assert!(matches!(looks[..], [a, b, c] if a == b && a == c), "{printed}");
+    assert_shows(&printed, &["leon3.resets = 2"]);
+    assert_eq!(bench.finish().status, Some(9));
+}
+
+#[test]
+fn a_stack_overflow_stops_and_a_refused_write_is_explained() {
+    let tasks = desk_with("tasks.c", &["-DDEED=descend(blocks[1].base, 4)"]);
+    let Some(desk) = tasks.filter(|_| has_gdb()) else { return };
+    let (bench, address) = serve(&desk, "exec guest.elf --for 1ms");
+    let commands = "set *(int *) 0x10000000 = 1; set $npc = 1; continue; continue";
+    let printed = debug(&desk, "guest.elf", &address, commands);
+    assert_shows(&printed, &["stack overflow in task \"tSecond\"", "signal SIGSEGV", "exited normally"]);
+    assert_shows(&bench.finish().succeeds().stderr, &["takes 4 bytes at 0x10000000", "cannot hold 0x1:"]);
+}
+
+#[test]
 fn what_gdb_writes_is_replayed() {
     if !has_gdb() {
         return;
@@ -223,7 +267,7 @@ fn what_gdb_writes_is_replayed() {
 
 #[test]
 fn a_program_without_symbols_can_be_stepped() {
-    let stripped = crate::leon3::guest::desk_with("deed.c", &["-DDEED=return 0", "-s"]);
+    let stripped = desk_with("deed.c", &["-DDEED=return 0", "-s"]);
     let Some(desk) = stripped.filter(|_| has_gdb()) else { return };
     let (bench, address) = serve(&desk, "exec guest.elf");
     let printed = debug(&desk, "guest.elf", &address, "stepi; monitor tasks; info threads; continue");

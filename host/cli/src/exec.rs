@@ -116,9 +116,8 @@ pub fn run(
             session.finish(ending)
         }
     };
-    match (report.ending, kernel.read(&format!("{MODEL}.exit_code")).map_or(0, i64::of)) {
-        // A code that the status cannot hold must not read as success.
-        (_, code) if code != 0 => Ok((code as u8).max(1)),
+    match (report.ending, flatsat_gdb::exit_status(&kernel, MODEL)) {
+        (_, status @ 1..) => Ok(status),
         (Ending::Failed(failure), _) => Err(Failure::run(failure)),
         (Ending::Interrupted, _) => Ok(INTERRUPTED),
         (Ending::Stopped(_), _) => Ok(0),

@@ -13,6 +13,7 @@ use gdbstub::common::{Signal, Tid};
 use gdbstub::stub::MultiThreadStopReason as Reported;
 
 use crate::breaks::Breaks;
+use crate::loading::Loading;
 use crate::points::{Point, Points, kind_of};
 use crate::sparc::{RegisterFile, signal_of};
 use crate::threads::Threads;
@@ -28,6 +29,15 @@ pub struct Order {
 
 /// Lines for gdb's console, and the stop itself.
 pub type Stop = (Vec<String>, Reported<u32>);
+
+/// The exit code of this processor's program, as the status of a process.
+pub fn exit_status(kernel: &Kernel, processor: &str) -> u8 {
+    match kernel.read(&format!("{processor}.exit_code")).map_or(0, i64::of) {
+        0 => 0,
+        // A code that the status cannot hold must not read as success.
+        code => (code as u8).max(1),
+    }
+}
 
 pub struct Debuggee<'s, 'k> {
     pub session: &'s mut Session<'k>,
@@ -45,10 +55,19 @@ pub struct Debuggee<'s, 'k> {
     is_halted: bool,
     threads: Threads,
     unreported: Option<Stop>,
+    loading: Loading,
+    /// The registers that gdb still holds from before a reset.
+    outdated: Option<RegisterFile>,
+    say: fn(&str),
 }
 
 impl<'s, 'k> Debuggee<'s, 'k> {
-    pub fn new(session: &'s mut Session<'k>, name: &str, hazard: Option<String>) -> Result<Self, String> {
+    pub fn new(
+        session: &'s mut Session<'k>,
+        name: &str,
+        hazard: Option<String>,
+        say: fn(&str),
+    ) -> Result<Self, String> {
         let place = session.kernel().shop().iter().position(|model| model.name == name);
         let place = place.ok_or(format!("the bench has no model {name}"))?;
         let brake = Arc::<AtomicBool>::default();
@@ -71,6 +90,9 @@ impl<'s, 'k> Debuggee<'s, 'k> {
             is_halted: false,
             threads: Threads::new(Vec::new()),
             unreported: None,
+            loading: Loading::default(),
+            outdated: None,
+            say,
         })
     }
 
@@ -152,6 +174,9 @@ impl<'s, 'k> Debuggee<'s, 'k> {
     }
 
     fn release(&mut self, how: impl FnOnce(&mut Leon3, &mut Context)) {
+        let registers = self.live_registers();
+        self.loading.close(registers);
+        self.outdated = None;
         if std::mem::take(&mut self.is_halted) {
             // A paced run counts from here.
             self.session.attend();
@@ -203,18 +228,18 @@ impl<'s, 'k> Debuggee<'s, 'k> {
                 notes.push(report);
                 signalled(signal_of(trap, &self.registers(tid).unwrap_or_default()))
             }
+            Some(StopReason::StackOverflow(report)) => {
+                notes.push(report);
+                signalled(Signal::SIGSEGV)
+            }
             // Amid one of its own steps, gdb would take a SIGTRAP for the end of that.
             Some(StopReason::Interrupted) | None => signalled(Signal::SIGINT),
         };
         self.unreported = Some((notes, reported));
     }
 
-    /// As `flatsat exec` gives it.
     pub fn exit_status(&self) -> u8 {
-        match self.session.kernel().read(&format!("{}.exit_code", self.name)).map_or(0, i64::of) {
-            0 => 0,
-            code => (code as u8).max(1),
-        }
+        exit_status(self.session.kernel(), &self.name)
     }
 
     pub fn tasks(&mut self) -> Result<Vec<Task>, String> {
@@ -232,16 +257,62 @@ impl<'s, 'k> Debuggee<'s, 'k> {
     pub fn registers(&mut self, thread: Tid) -> Option<RegisterFile> {
         match self.threads.is_waiting(thread) {
             true => Some(self.threads.saved_registers(thread)),
-            false => self.board(|board, _| RegisterFile(board.registers().map(Some))),
+            false => self.live_registers(),
         }
     }
 
-    /// gdb sends all registers to change one. Writing the others too would carry them into a new window.
+    fn live_registers(&mut self) -> Option<RegisterFile> {
+        self.board(|board, _| RegisterFile(board.registers().map(Some)))
+    }
+
+    /// For gdb, which keeps them.
+    pub fn send_registers(&mut self, thread: Tid) -> Option<RegisterFile> {
+        self.outdated.take_if(|_| !self.threads.is_waiting(thread));
+        self.registers(thread)
+    }
+
     pub fn set_registers(&mut self, thread: Tid, wanted: &RegisterFile) -> Option<()> {
-        let present = self.registers(thread).filter(|_| !self.threads.is_waiting(thread))?;
-        let mut changed =
-            (0..).zip(wanted.0).zip(present.0).filter(|((_, wanted), present)| wanted != present);
-        changed.try_for_each(|((number, value), _)| self.call(DebugWrite::register(number, value?)))
+        let outcome = self.change_registers(thread, wanted);
+        self.explain(outcome)
+    }
+
+    /// gdb sends all registers to change one. Writing the others too would carry them into a new window.
+    fn change_registers(&mut self, thread: Tid, wanted: &RegisterFile) -> Result<(), String> {
+        if self.threads.is_waiting(thread) {
+            return Err("the registers of a task that is not running cannot be written".into());
+        }
+        let known = self.outdated.as_mut().map(|known| std::mem::replace(known, RegisterFile(wanted.0)));
+        let known = known.or_else(|| self.live_registers()).ok_or("the processor is absent")?;
+        if wanted.pc() != known.pc() && self.loading.note_pc(wanted.pc()) {
+            // The new program must not find the old one's stack pointer, windows and timers.
+            self.reset()?;
+            self.outdated = Some(RegisterFile(wanted.0));
+            return Ok(());
+        }
+        for ((number, value), _) in (0..).zip(wanted.0).zip(known.0).filter(|((_, new), old)| new != old) {
+            let value = value.ok_or("a register has no value")?;
+            if !self.call(&DebugWrite::register(number, value))? {
+                return Err(format!(
+                    "register {number} cannot hold {value:#x}: PC and nPC are multiples of 4, and the PSR's window is below 8"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Resets the board, and puts back the program that gdb has loaded, if any.
+    pub fn reset(&mut self) -> Result<(), String> {
+        self.check_may_stop()?;
+        let registers = self.live_registers();
+        self.outdated = self.outdated.take().or(registers.as_ref().map(|held| RegisterFile(held.0)));
+        self.loading.close(registers);
+        self.call_routine("reset", ValueRef::Nothing)?;
+        self.loading.program.clone().iter().try_for_each(|write| self.call(write).map(drop))
+    }
+
+    /// The protocol has only a number for a refusal.
+    fn explain(&self, outcome: Result<(), String>) -> Option<()> {
+        outcome.map_err(|cause| (self.say)(&format!("warning: gdb's write is refused: {cause}"))).ok()
     }
 
     /// Says how many bytes there were, if any.
@@ -251,14 +322,27 @@ impl<'s, 'k> Debuggee<'s, 'k> {
 
     pub fn write(&mut self, address: u32, bytes: &[u8]) -> Option<()> {
         // gdb probes for binary writes with an empty one.
-        if bytes.is_empty() { Some(()) } else { self.call(DebugWrite::memory(address, bytes)) }
+        if bytes.is_empty() {
+            return Some(());
+        }
+        let outcome = self.call(&DebugWrite::memory(address, bytes)).and_then(|is_done| {
+            let count = bytes.len();
+            is_done
+                .then_some(())
+                .ok_or_else(|| format!("no memory or device takes {count} bytes at {address:#010x}"))
+        });
+        self.explain(outcome).map(|()| self.loading.note_write(address, bytes))
     }
 
-    fn call(&mut self, write: DebugWrite) -> Option<()> {
-        self.check_may_stop().ok()?;
-        let routine = self.session.callable(&format!("{}.{}", self.name, write.routine)).ok()?;
-        let reply = self.session.call(&routine, ValueRef::Bytes(&write.argument)).ok()?;
-        (reply == Value::Bool(true)).then_some(())
+    /// Says whether the board took it.
+    fn call(&mut self, write: &DebugWrite) -> Result<bool, String> {
+        Ok(self.call_routine(write.routine, ValueRef::Bytes(&write.argument))? == Value::Bool(true))
+    }
+
+    fn call_routine(&mut self, name: &str, argument: ValueRef) -> Result<Value, String> {
+        self.check_may_stop()?;
+        let routine = self.session.callable(&format!("{}.{name}", self.name))?;
+        self.session.call(&routine, argument).map_err(|error| error.to_string())
     }
 
     pub fn insert(&mut self, point: Point) -> bool {

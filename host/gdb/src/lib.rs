@@ -7,6 +7,7 @@ mod breaks;
 mod client;
 mod debuggee;
 mod link;
+mod loading;
 mod monitor;
 mod points;
 mod server;
@@ -15,4 +16,5 @@ mod target;
 mod threads;
 mod traffic;
 
+pub use debuggee::exit_status;
 pub use server::{Options, Server};

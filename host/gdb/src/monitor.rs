@@ -17,6 +17,7 @@ break bus terminal TERMINAL [SUBADDRESS]  stop at a message to or from a termina
 break when CONDITION                      stop when a condition on fields turns true
 breaks                                    list these breaks
 delete [NUMBER]                           delete one of them, or all
+reset                                     reset the board, and stay at the entry point
 allow-stops                               let gdb stop a bench that is armed or has real hardware";
 const SHOWN_MESSAGES: usize = 10;
 
@@ -68,6 +69,9 @@ pub fn obey(debuggee: &mut Debuggee, command: &str) -> Result<String, String> {
             true => Ok(format!("Deleted bench break {number}.")),
             false => Err(format!("there is no bench break {number}")),
         },
+        ("reset", "") => debuggee.reset().map(|()| {
+            "The board is reset, and stopped at the entry point. Now type `maintenance flush register-cache`.".into()
+        }),
         ("allow-stops", "") => Ok(match debuggee.allow_stops() {
             Some(meaning) => format!(
                 "{meaning}\nThe bench is now stopped. `maintenance flush register-cache` shows where."

@@ -58,7 +58,7 @@ impl Server {
             (self.say)(&format!("warning: {hazard}"));
         }
         let hazard = hazard.filter(|_| !self.allows_stops);
-        let mut debuggee = match Debuggee::new(session, &self.processor, hazard) {
+        let mut debuggee = match Debuggee::new(session, &self.processor, hazard, self.say) {
             Ok(debuggee) => debuggee,
             Err(cause) => return Ending::Failed(session.abort(cause)),
         };

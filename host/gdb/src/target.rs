@@ -43,7 +43,7 @@ impl Target for Debuggee<'_, '_> {
 
 impl MultiThreadBase for Debuggee<'_, '_> {
     fn read_registers(&mut self, registers: &mut RegisterFile, thread: Tid) -> TargetResult<(), Self> {
-        *registers = self.registers(thread).ok_or(TargetError::NonFatal)?;
+        *registers = self.send_registers(thread).ok_or(TargetError::NonFatal)?;
         Ok(())
     }
 

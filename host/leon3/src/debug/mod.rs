@@ -38,6 +38,8 @@ pub enum StopReason {
         trap: u8,
         report: String,
     },
+    /// A task's first, with the report that is logged.
+    StackOverflow(String),
 }
 
 /// What the board keeps while a debugger is attached.
@@ -156,7 +158,7 @@ impl Leon3 {
         }
     }
 
-    fn stop_for(&mut self, reason: StopReason) {
+    pub(crate) fn stop_for(&mut self, reason: StopReason) {
         if let Some(debugger @ Attachment { stop: None, .. }) = &mut self.debugger {
             debugger.stop = Some((reason, self.cpu.state.pc));
             debugger.waker.wake();

@@ -25,6 +25,11 @@ impl DebugWrite {
     pub fn register(number: u32, value: u32) -> Self {
         Self { routine: WRITE_REGISTER, argument: [number, value].map(u32::to_be_bytes).concat() }
     }
+
+    /// The PC and the nPC.
+    pub fn jump(pc: u32) -> [Self; 2] {
+        [Self::register(68, pc), Self::register(69, pc.wrapping_add(4))]
+    }
 }
 
 pub(crate) struct Routines {
@@ -86,7 +91,7 @@ impl Leon3 {
             32..64 => state.set_float(number as u8 - 32, value),
             64 => state.set_y(value),
             65 if value & 0x1F < WINDOWS => state.set_psr(value),
-            66 => state.set_wim(value),
+            66 => self.move_invalid_window(value),
             67 => state.set_tbr(value),
             68 if value.is_multiple_of(4) => self.move_pc(value, cx),
             69 if value.is_multiple_of(4) => state.npc = value,
@@ -96,6 +101,29 @@ impl Leon3 {
             _ => return false,
         }
         true
+    }
+
+    /// Keeps the callers' frames as the debugger sees them. After a call, gdb puts back the WIM from before
+    /// it, which revives windows that the call has spilled and then used for itself.
+    fn move_invalid_window(&mut self, wim: u32) {
+        let (before, current) = (self.stack_slots(), 1 << self.cpu.state.cwp());
+        let masks = [self.cpu.state.wim(), wim];
+        self.cpu.state.set_wim(wim);
+        // Start-up code and trap handlers manage the windows themselves.
+        if !masks.iter().all(|&mask| mask.is_power_of_two() && mask != current) {
+            return;
+        }
+        // One register at a time, since each window holds the address of the next.
+        let mut live = before.len();
+        while let Some(slot) = self.stack_slots().get(live) {
+            let Ok(&[a, b, c, d]) = self.cpu.memory.read(slot.address, 4) else { break };
+            self.cpu.state.set_register_in(slot.window, slot.register, u32::from_be_bytes([a, b, c, d]));
+            live += 1;
+        }
+        for slot in before.iter().skip(self.stack_slots().len()) {
+            let held = self.cpu.state.register_in(slot.window, slot.register);
+            self.cpu.memory.write(slot.address, &held.to_be_bytes()).expect("a stack slot is in RAM");
+        }
     }
 
     fn move_pc(&mut self, pc: u32, cx: &mut Context) {

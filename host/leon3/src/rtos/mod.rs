@@ -16,6 +16,7 @@ use flatsat_sparc::Stop;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::debug::StopReason;
 use crate::model::Leon3;
 use crate::program::Program;
 use follower::Follower;
@@ -208,7 +209,8 @@ impl Leon3 {
         let switch = running.map_or_else(Switch::default, |(Identity { id, .. }, name)| Switch { id, name });
         self.meet_bench(cycle, cx);
         if let Some(report) = report {
-            cx.log(Level::Error, report);
+            cx.log(Level::Error, &report);
+            self.stop_for(StopReason::StackOverflow(report));
         }
         if is_traced {
             cx.trace(&switch.to_trace());
