@@ -32,6 +32,7 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
 pub fn registry() -> Registry {
     let mut registry = Registry::default();
     registry.add_services(flatsat_bus::BUSES);
+    registry.add_services(flatsat_net::NETWORKS);
     registry.add_kind("board", flatsat_board::Board::build);
     registry.add_kind("camera.fetcher", camera::Fetcher::build);
     registry.add_kind("camera.operator", camera::Operator::build);

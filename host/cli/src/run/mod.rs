@@ -1,6 +1,7 @@
 //! `flatsat run`.
 
 pub mod folder;
+mod gateways;
 mod pilot;
 mod placement;
 mod recorder;
@@ -20,8 +21,8 @@ use crate::coverage::Coverage;
 use crate::perfetto::Perfetto;
 use crate::process::catch_interruption;
 use crate::terminal::{self, Progress};
-pub use pilot::{Pilot, debugger};
 use pilot::Steering;
+pub use pilot::{Pilot, debugger};
 use placement::Nodes;
 pub use placement::Placement;
 use recorder::Recorder;
@@ -162,7 +163,8 @@ fn run_bench(
         interruption: interruption.clone(),
     };
     let identity = Identity::of(plan, &bench.files);
-    let is_commanded = pilot.is_some() || options.steering.restores();
+    let is_commanded =
+        pilot.is_some() || options.steering.restores() || !gateways::of(&bench.kernel).is_empty();
     let log_folder = folder.as_deref().filter(|_| is_commanded);
     let (report, steered) = with_progress(plan, &mut bench.kernel, |kernel, show| {
         options.steering.drive(Session::new(driver.start(kernel, show), plan, identity, log_folder), pilot)

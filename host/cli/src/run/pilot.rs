@@ -7,7 +7,7 @@ use flatsat_bench::Plan;
 use flatsat_control::{Closing, Replay, Service, Session};
 use flatsat_kernel::{Ending, Report};
 
-use super::Options;
+use super::{Options, gateways};
 use crate::process::read_keys;
 use crate::{Failure, terminal};
 
@@ -108,6 +108,9 @@ impl Steering {
     fn prepare(&self, session: &mut Session) -> anyhow::Result<()> {
         if self.hold {
             session.check_simulated("be held")?;
+        }
+        if session.kernel().failure().is_none() {
+            gateways::open(session, self.replay.as_deref())?;
         }
         let Some(file) = &self.restore else { return Ok(()) };
         session.restore(file)?;

@@ -11,8 +11,10 @@ use std::rc::Rc;
 use anyhow::anyhow;
 use flatsat_bench::{Bench, Plan};
 use flatsat_kernel::{
-    Fault, FieldType, Level, Observation, Observer, Report, Setup, Subject, Time, ValueRef, is_name,
+    Description, Fault, FieldType, Level, Observation, Observer, Report, Setup, Subject, Time, ValueRef,
+    is_name,
 };
+use flatsat_net::Capture;
 use flatsat_record::{chapter10, values};
 
 use super::{folder, summary};
@@ -35,11 +37,16 @@ fn numbered(name: &str, number: u64) -> String {
     if number == 1 { name.into() } else { format!("{}-{number}{}", &name[..end], &name[end..]) }
 }
 
+fn capture_name(network: &Description) -> String {
+    format!("{}.pcapng", network.name)
+}
+
 pub struct Recorder {
     folder: PathBuf,
     streams: Option<Streams>,
-    /// The places of the buses among the models.
+    /// The places of the buses and the networks among the models.
     buses: Range<usize>,
+    networks: Range<usize>,
     journal: Rc<RefCell<Journal>>,
     /// The number of the latest file under each name that a model has saved.
     saves: HashMap<String, u64>,
@@ -50,6 +57,7 @@ pub struct Recorder {
 struct Layout {
     setup: Setup,
     buses: Vec<String>,
+    networks: Vec<Description>,
     columns: Vec<String>,
 }
 
@@ -59,6 +67,8 @@ struct Streams {
     part: u64,
     traffic: chapter10::Writer<BufWriter<File>>,
     values: values::Writer<File>,
+    /// Each with its file's name.
+    captures: Vec<(String, Capture<BufWriter<File>>)>,
 }
 
 impl Streams {
@@ -69,7 +79,14 @@ impl Streams {
             .and_then(|file| chapter10::Writer::new(buffered(file), layout.setup.epoch, &layout.buses));
         let values = folder::create_new(&folder.join(&values_name))
             .and_then(|file| values::Writer::new(file, &layout.columns));
+        let capture = |network: &Description| {
+            let name = numbered(&capture_name(network), part);
+            let file = folder::create_new(&folder.join(&name));
+            let capture = file.and_then(|file| Capture::new(BufWriter::new(file), network, &layout.setup));
+            capture.map_err(|error| unwritable(folder, &name, error)).map(|capture| (name, capture))
+        };
         Ok(Self {
+            captures: layout.networks.iter().map(capture).collect::<Result<_, _>>()?,
             traffic: traffic.map_err(|error| unwritable(folder, &traffic_name, error))?,
             values: values.map_err(|error| unwritable(folder, &values_name, error))?.starting_at(start),
             layout,
@@ -88,11 +105,13 @@ pub struct Journal {
 
 impl Recorder {
     pub fn new(folder: Option<&Path>, records: bool, plan: &Plan, bench: &Bench) -> anyhow::Result<Self> {
-        let buses = bench.services.get("buses").cloned().unwrap_or_default();
+        let [buses, networks] =
+            ["buses", "networks"].map(|section| bench.services.get(section).cloned().unwrap_or_default());
         let mut recorder = Self {
             folder: PathBuf::new(),
             streams: None,
             buses,
+            networks,
             journal: Rc::default(),
             saves: HashMap::new(),
             was_restored: false,
@@ -104,7 +123,8 @@ impl Recorder {
         if records {
             let buses =
                 bench.kernel.shop()[recorder.buses.clone()].iter().map(|bus| bus.name.clone()).collect();
-            let layout = Layout { setup: plan.setup, buses, columns: bench.columns.clone() };
+            let networks = bench.kernel.shop()[recorder.networks.clone()].to_vec();
+            let layout = Layout { setup: plan.setup, buses, networks, columns: bench.columns.clone() };
             recorder.streams = Some(Streams::create(folder, layout, 1, Time::ZERO)?);
         }
         Ok(recorder)
@@ -118,15 +138,26 @@ impl Recorder {
         outcome.map_err(|error| Fault::new(unwritable(&self.folder, &numbered(name, number), error)))
     }
 
+    fn flush_captures(&mut self) -> Result<(), Fault> {
+        let mut captures = self.streams.iter_mut().flat_map(|streams| &mut streams.captures);
+        let flushed = captures.try_for_each(|(name, capture)| {
+            capture.flush().map_err(|error| unwritable(&self.folder, name, error))
+        });
+        flushed.map_err(Fault::new)
+    }
+
     /// Completes the present part of the recording, and gives its layout and number.
     fn end_part(&mut self, end: Time) -> Result<Option<(Layout, u64)>, Fault> {
-        let Some(Streams { layout, part, traffic, values }) = self.streams.take() else { return Ok(None) };
+        let captured = self.flush_captures();
+        let Some(Streams { layout, part, traffic, values, .. }) = self.streams.take() else {
+            return Ok(None);
+        };
         self.wrote(TRAFFIC, part, traffic.finish(end).map(drop)).and(self.wrote(
             VALUES,
             part,
             values.finish(end).map(drop),
         ))?;
-        Ok(Some((layout, part)))
+        captured.map(|()| Some((layout, part)))
     }
 
     fn save(&mut self, time: Time, model: &str, name: &str, content: &[u8]) -> Result<(), Fault> {
@@ -180,6 +211,11 @@ impl Observer for Recorder {
                     (streams.part, streams.traffic.write(model - self.buses.start, &record));
                 self.wrote(TRAFFIC, part, written)
             }
+            (Subject::Trace, Some(streams)) if self.networks.contains(&model) => {
+                let (name, capture) = &mut streams.captures[model - self.networks.start];
+                let written = capture.write(time, <[u16]>::of(value));
+                written.map_err(|error| Fault::new(unwritable(&self.folder, name, error)))
+            }
             (&Subject::Column(column), Some(streams)) => {
                 let (part, written) = (streams.part, streams.values.set(time, column, cell(value)));
                 self.wrote(VALUES, part, written)
@@ -202,6 +238,7 @@ impl Observer for Recorder {
             let values = values.advance(now).and_then(|()| values.flush());
             self.wrote(TRAFFIC, part, traffic).and(self.wrote(VALUES, part, values))?;
         }
+        self.flush_captures()?;
         self.journal.borrow_mut().write(BufWriter::flush).map_err(Fault::new)
     }
 
@@ -211,8 +248,8 @@ impl Observer for Recorder {
         if let Some((layout, mut part)) = self.end_part(ended)? {
             if is_start {
                 // No time has passed in these files, so a run from a stored state takes their names.
-                for name in [TRAFFIC, VALUES] {
-                    self.wrote(name, part, fs::remove_file(self.folder.join(name)))?;
+                for name in layout.networks.iter().map(capture_name).chain([TRAFFIC.into(), VALUES.into()]) {
+                    self.wrote(&name, part, fs::remove_file(self.folder.join(&name)))?;
                 }
             } else {
                 part += 1;

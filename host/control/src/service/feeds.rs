@@ -26,13 +26,16 @@ pub struct Feeds(Rc<RefCell<Subscribers>>);
 
 struct Tap {
     feeds: Feeds,
+    /// By place in the shop. Other models trace other things.
+    is_bus: Vec<bool>,
     recorder: Option<Box<dyn Observer>>,
 }
 
 impl Feeds {
     pub fn install(kernel: &mut Kernel) -> Self {
         let feeds = Self::default();
-        kernel.wrap_observer(|recorder| Box::new(Tap { feeds: feeds.clone(), recorder }));
+        let is_bus = kernel.shop().iter().map(|model| model.kind == flatsat_bus::BUSES.singular).collect();
+        kernel.wrap_observer(|recorder| Box::new(Tap { feeds: feeds.clone(), is_bus, recorder }));
         feeds
     }
 
@@ -146,7 +149,7 @@ impl Tap {
 
 impl Observer for Tap {
     fn observe(&mut self, observation: Observation) -> Result<(), Fault> {
-        let Observation { time, model_name, subject, value, .. } = observation;
+        let Observation { time, model, model_name, subject, value } = observation;
         match subject {
             Subject::Watched(field) => {
                 let all = self.feeds.0.borrow();
@@ -155,7 +158,7 @@ impl Observer for Tap {
                 }
                 return Ok(());
             }
-            Subject::Trace => {
+            Subject::Trace if self.is_bus[model] => {
                 for outbox in &self.feeds.0.borrow().traffic {
                     outbox.push(time, |traffic| {
                         traffic.messages.push(wire::bus_message(model_name, <[u16]>::of(value)));
