@@ -247,6 +247,10 @@ impl System for Rtems {
         // A task that was never started has none.
         (general[14] != 0).then_some(())?;
         let (pc, psr) = (general[15].wrapping_add(8), guest.word(task, self.psr).ok()?);
+        if self.is_new(guest, task) {
+            // `%o7` only leads to its entry. Nothing has called it, so it returns to 0, which is `%o7` + 8.
+            general[15] = 0u32.wrapping_sub(8);
+        }
         let switched = SavedRegisters { general, pc, npc: pc.wrapping_add(4), psr, y: 0 };
         let mut registers = self.interrupted(guest, &switched).unwrap_or(switched);
         if let Some(modern) = &self.modern {
