@@ -170,7 +170,7 @@ impl fmt::Display for Summary<'_> {
         let reason = if ending == "failed" { ending } else { &reason };
         write!(f, "Ran {simulated} in {wall:.1?} ({speed:.1}x real time): {}", reason.escape_debug())?;
         write!(f, "\n  events     {}", kernel.events())?;
-        if self.bench.services.values().any(|buses| !buses.is_empty()) {
+        if self.bench.services.get("buses").is_some_and(|buses| !buses.is_empty()) {
             write!(
                 f,
                 "\n  bus        {} messages, {} with errors",

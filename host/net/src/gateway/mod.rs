@@ -1,0 +1,151 @@
+//! A station that answers ARP and pings, and carries the flows that the host's forwarded ports begin.
+//!
+//! It never connects to anything on the host, and sends only to a peer that has sent to it.
+
+mod device;
+mod flows;
+mod guard;
+mod stream;
+
+use std::io;
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::time::Duration;
+
+use flatsat_kernel::Time;
+use smoltcp::iface::{Config, Interface, PollResult};
+use smoltcp::time::Instant;
+use smoltcp::wire::{EthernetAddress, Ipv4Cidr};
+
+use crate::news::{Loss, News};
+use crate::settings::{Forward, Protocol};
+use device::Device;
+use flows::{Flows, Listener, MAX_DATAGRAM_BYTES};
+use guard::Request;
+
+/// While nothing happens, the host's sockets are tried no more often than this, in wall time. So a
+/// run that is far faster than real time makes few system calls.
+const HOST_PERIOD: Duration = Duration::from_micros(500);
+/// New connections for each port and poll.
+const ACCEPTED: usize = 8;
+
+pub(crate) struct Gateway {
+    mac: EthernetAddress,
+    address: Ipv4Addr,
+    interface: Interface,
+    device: Device,
+    listeners: Vec<(Forward, Listener)>,
+    flows: Flows,
+    news: Vec<News>,
+    host_tried: std::time::Instant,
+    /// When the stack has something to send.
+    due: Option<Instant>,
+}
+
+fn instant(time: Time) -> Instant {
+    Instant::from_micros((time.as_nanos() / 1000) as i64)
+}
+
+impl Gateway {
+    pub fn new(subnet: Ipv4Cidr) -> Self {
+        let [a, b, c, d] = subnet.address().octets();
+        let (mac, mut device) = (EthernetAddress([2, 0, a, b, c, d]), Device::default());
+        let mut interface = Interface::new(Config::new(mac.into()), &mut device, Instant::ZERO);
+        interface.update_ip_addrs(|addresses| addresses.extend([subnet.into()]));
+        Self {
+            mac,
+            address: subnet.address(),
+            interface,
+            device,
+            listeners: Vec::new(),
+            flows: Flows::default(),
+            news: Vec::new(),
+            host_tried: std::time::Instant::now(),
+            due: None,
+        }
+    }
+
+    /// Gives the forward with the port that it got.
+    pub fn listen(&mut self, forward: Forward) -> io::Result<Forward> {
+        let (host, listener) = match forward.protocol {
+            Protocol::Udp => {
+                let socket = UdpSocket::bind(forward.host)?;
+                socket.set_nonblocking(true)?;
+                (socket.local_addr()?, Listener::Udp(socket.into()))
+            }
+            Protocol::Tcp => {
+                let socket = TcpListener::bind(forward.host)?;
+                socket.set_nonblocking(true)?;
+                (socket.local_addr()?, Listener::Tcp(socket))
+            }
+        };
+        let bound = Forward { host, ..forward };
+        self.listeners.push((bound, listener));
+        Ok(bound)
+    }
+
+    /// Takes a frame from the switch, to act on it at the next poll.
+    pub fn receive(&mut self, frame: Vec<u8>, now: Time) {
+        let forbidden = match guard::read(&frame, self.mac, self.address) {
+            Ok(Request::None) => return,
+            Ok(Request::Answer) => return self.device.received.push_back(frame),
+            Ok(Request::Flow(key)) if self.flows.hears(key, now) => {
+                return self.device.received.push_back(frame);
+            }
+            Ok(Request::Flow(key)) => key.describe(self.address),
+            Ok(Request::Forbidden(what)) => what,
+            Err(_) => {
+                let what = "a packet for the gateway with a wrong header or checksum";
+                return self.news.push(News::Dropped(Loss::Malformed, what.into()));
+            }
+        };
+        self.news.push(News::Dropped(
+            Loss::Blocked,
+            format!("{forbidden}, which is no reply on a forwarded flow"),
+        ));
+    }
+
+    /// Beside its answers, it sends at most `room` frames.
+    pub fn poll(&mut self, now: Time, room: usize) -> Vec<News> {
+        let time = instant(now);
+        let is_busy = !self.device.received.is_empty() || self.due.is_some_and(|due| due <= time);
+        if is_busy || !self.listeners.is_empty() && self.host_tried.elapsed() >= HOST_PERIOD {
+            self.host_tried = std::time::Instant::now();
+            self.device.room = room;
+            self.interface.poll(time, &mut self.device, &mut self.flows.sockets);
+            self.admit(now, room);
+            self.flows.relay(now, &mut self.news);
+            // A reset must leave now, since its flow ends at the next poll.
+            self.device.room = room.max(self.device.sent.len() + 1);
+            while self.interface.poll_egress(time, &mut self.device, &mut self.flows.sockets)
+                != PollResult::None
+            {}
+            self.due = self.interface.poll_at(time, &self.flows.sockets);
+            self.news.extend(self.device.sent.drain(..).map(News::Frame));
+        }
+        std::mem::take(&mut self.news)
+    }
+
+    /// Takes new datagrams and connections from the host. What it leaves waits in the host's queues.
+    fn admit(&mut self, now: Time, room: usize) {
+        let mut buffer = [0; MAX_DATAGRAM_BYTES + 1];
+        for (forward, listener) in &self.listeners {
+            let mut note = |outcome: Result<(), String>| {
+                let news = outcome.err().map(|what| format!("{what}, for {}", forward.guest));
+                self.news.extend(news.map(|what| News::Dropped(Loss::TurnedAway, what)));
+            };
+            match listener {
+                Listener::Udp(socket) => {
+                    for _ in 0..room.min(flows::DATAGRAMS / 2) {
+                        let Ok((length, peer)) = socket.recv_from(&mut buffer) else { break };
+                        note(self.flows.send(socket, peer, forward.guest, &buffer[..length], now));
+                    }
+                }
+                Listener::Tcp(socket) => {
+                    for host in socket.incoming().take(ACCEPTED).map_while(Result::ok) {
+                        note(self.flows.connect(host, forward.guest, self.interface.context(), now));
+                    }
+                }
+            }
+        }
+    }
+}
