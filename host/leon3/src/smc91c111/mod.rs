@@ -36,7 +36,8 @@ enum Trigger {
 #[derive(Serialize, Deserialize)]
 struct State {
     chip: Smc91c111,
-    cable: Cable,
+    /// Frames that came with an impossible length.
+    refused: u64,
     was_interrupting: bool,
     /// What the counters' fields hold.
     shown: [u64; 3],
@@ -61,7 +62,7 @@ pub fn build(socket: &mut Socket) -> BuiltDevice {
     let counters = ["sent", "received", "dropped"].map(|name| socket.path(name));
     let chip = Smc91c111::new(address.into_array());
     Ok(Box::new(Controller {
-        state: State { chip, cable: Cable::default(), was_interrupting: false, shown: [0; 3] },
+        state: State { chip, refused: 0, was_interrupting: false, shown: [0; 3] },
         trigger,
         clock: socket.clock,
         jack: Jack::publish(socket.publisher, socket.name, network),
@@ -75,11 +76,9 @@ fn lanes(value: &mut [u8; 4], access: Access) -> &mut [u8] {
 }
 
 impl Controller {
-    fn advance(&mut self, board: &mut Board) {
-        let State { chip, cable, .. } = &mut self.state;
-        cable.now = board.now();
-        chip.poll(board.now(), cable);
-        for frame in cable.outgoing.drain(..) {
+    fn advance(&mut self, mut cable: Cable, board: &mut Board) {
+        self.state.chip.poll(board.now(), &mut cable);
+        for frame in cable.outgoing {
             self.jack.send(board.bench(), &frame);
         }
         self.follow_pin(board);
@@ -98,7 +97,7 @@ impl Controller {
 
     fn show_counts(&mut self, board: &mut Board) {
         let Counts { sent, received, dropped } = self.state.chip.counts();
-        let counts = [sent, received, dropped + self.state.cable.dropped];
+        let counts = [sent, received, dropped + self.state.refused];
         for ((field, shown), count) in self.counters.into_iter().zip(&mut self.state.shown).zip(counts) {
             if std::mem::replace(shown, count) != count {
                 board.bench().set(field, count as i64);
@@ -127,14 +126,13 @@ impl Device for Controller {
     fn write(&mut self, access: Access, value: u32, board: &mut Board, _: &mut Memory) -> Result<(), Fault> {
         self.state.chip.write(access.offset as u8, lanes(&mut value.to_be_bytes(), access));
         self.follow_pin(board);
-        self.advance(board);
+        self.advance(Cable::default(), board);
         Ok(())
     }
 
     fn reset(&mut self, board: &mut Board) -> Result<(), Fault> {
         self.state.chip.reset();
-        self.state.cable.lose_incoming();
-        self.advance(board);
+        self.advance(Cable::default(), board);
         Ok(())
     }
 
@@ -146,19 +144,19 @@ impl Device for Controller {
         _: &mut Memory,
     ) -> Result<(), Fault> {
         if let Some(frame) = self.jack.received(entry, argument) {
-            self.state.cable.bring(frame, board.now());
+            let cable = Cable::bringing(frame);
+            self.state.refused += u64::from(cable.is_err());
+            self.advance(cable.unwrap_or_default(), board);
         }
-        self.advance(board);
         Ok(())
     }
 
     fn alarm(&self) -> Option<u64> {
-        let due = self.state.chip.due().into_iter().chain(self.state.cable.due()).min();
-        due.map(|time| self.clock.cycle_at(time))
+        self.state.chip.due().map(|time| self.clock.cycle_at(time))
     }
 
     fn ring(&mut self, board: &mut Board, _: &mut Memory) -> Result<(), Fault> {
-        self.advance(board);
+        self.advance(Cable::default(), board);
         Ok(())
     }
 
