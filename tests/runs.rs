@@ -118,9 +118,11 @@ fn every_demo_runs_and_its_copy_gives_the_same_recording() {
     assert!(list.lines().count() >= 3);
     let is_one_run = |name: &&str| !["walk", "mci", "fdir"].contains(name);
     for name in list.lines().map(|line| line.split(' ').next().unwrap()).filter(is_one_run) {
-        desk.run(&format!("demo {name} --out {name}-demo")).succeeds();
+        // That demo has no end, and its port may be taken.
+        let options = if name == "wdb" { "--for 1s --speed max --set networks.lan.forward=[]" } else { "" };
+        desk.run(&format!("demo {name} --out {name}-demo {options}")).succeeds();
         desk.run(&format!("new {name} --from {name}")).succeeds();
-        desk.run(&format!("run {name}/bench.toml --local --out {name}-copy")).succeeds();
+        desk.run(&format!("run {name}/bench.toml --local --out {name}-copy {options}")).succeeds();
         desk.assert_same_run(&format!("{name}-demo"), &format!("{name}-copy"));
     }
     desk.run("demo nothing").fails(2, "there are camera");

@@ -23,6 +23,8 @@ enum Shows {
     Run,
     /// And then says how to run its campaign.
     RunFirst,
+    /// A run, after saying how to reach its WDB agent.
+    Agent,
     Campaign,
 }
 
@@ -53,6 +55,15 @@ const DEMOS: &[Demo] = &[
         "obsw.elf", "source/Makefile", "source/ace.c", "source/ace.h", "source/board.h", "source/camera.c",
         "source/camera.h", "source/console.c", "source/console.h", "source/crc32.c", "source/crc32.h",
         "source/bare/link.ld", "source/bare/main.c", "source/bare/start.S", "source/rtems/init.c"
+    ),
+    demo!("wdb", Agent,
+        "obsw-wdb.elf", "source/Makefile", "source/ace.c", "source/ace.h", "source/board.h",
+        "source/camera.c", "source/camera.h", "source/console.c", "source/console.h", "source/crc32.c",
+        "source/crc32.h", "source/bare/link.ld", "source/bare/main.c", "source/bare/start.S",
+        "source/wdb/Makefile", "source/wdb/bytes.h", "source/wdb/config.h", "source/wdb/main.c",
+        "source/wdb/net.c", "source/wdb/net.h", "source/wdb/procedures.c", "source/wdb/procedures.h",
+        "source/wdb/smc91c111.c", "source/wdb/smc91c111.h", "source/wdb/target.c", "source/wdb/target.h",
+        "source/wdb/wdb.c", "source/wdb/wdb.h"
     ),
     demo!("mixed", Run),
     demo!("busload", Run),
@@ -111,6 +122,12 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
         base: None,
     };
     options.placement.spawn_by_default();
+    if demo.shows == Shows::Agent {
+        terminal::say(format_args!(
+            "The WDB agent answers on the forwarded port until the run ends; Ctrl-C ends it. Ask it with:\n  \
+             sudo nmap -n -Pn -sU -p 17185 --script wdb-version 127.0.0.1"
+        ));
+    }
     run::run(source, name, options)?;
     if demo.shows == Shows::RunFirst {
         terminal::say(format_args!(

@@ -8,9 +8,13 @@ use sha2::{Digest, Sha256};
 
 /// Of these files and folders beneath `root`.
 pub fn hash_sources(root: &Path, sources: &[&str]) -> Result<String> {
+    hash_sources_without(root, sources, &[])
+}
+
+pub fn hash_sources_without(root: &Path, sources: &[&str], left_out: &[&str]) -> Result<String> {
     let mut hasher = Sha256::new();
     for source in sources {
-        hash_tree(root, source, &mut hasher).with_context(|| source.to_string())?;
+        hash_tree(root, source, left_out, &mut hasher).with_context(|| source.to_string())?;
     }
     Ok(format!("{:x}", hasher.finalize()))
 }
@@ -24,7 +28,10 @@ pub fn holds(image: &[u8], text: &str) -> bool {
     image.windows(text.len()).any(|bytes| bytes == text.as_bytes())
 }
 
-fn hash_tree(root: &Path, name: &str, hasher: &mut Sha256) -> Result<()> {
+fn hash_tree(root: &Path, name: &str, left_out: &[&str], hasher: &mut Sha256) -> Result<()> {
+    if left_out.contains(&name) {
+        return Ok(());
+    }
     let path = root.join(name);
     if path.is_file() {
         let content = fs::read(path)?;
@@ -39,5 +46,5 @@ fn hash_tree(root: &Path, name: &str, hasher: &mut Sha256) -> Result<()> {
     // Editors and file managers leave files of their own.
     names.retain(|name| !name.starts_with(['.', '#']) && !name.ends_with('~'));
     names.sort();
-    names.iter().try_for_each(|child| hash_tree(root, &format!("{name}/{child}"), hasher))
+    names.iter().try_for_each(|child| hash_tree(root, &format!("{name}/{child}"), left_out, hasher))
 }

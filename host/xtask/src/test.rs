@@ -9,7 +9,10 @@ use crate::{obsw, python, setup, tools};
 
 pub fn run(workspace: &Workspace, verify_packages: bool) -> Result<()> {
     let python = setup::python(workspace)?;
-    tools::provide(workspace, &["qemu-system-arm", "qemu-system-sparc", "gdb-multiarch", "xmllint"])?;
+    tools::provide(
+        workspace,
+        &["qemu-system-arm", "qemu-system-sparc", "gdb-multiarch", "xmllint", "nmap", "tshark"],
+    )?;
     setup::system_packages(workspace, setup::Purpose::Models)?;
     workspace.cargo("fmt --all --check").run()?;
     Firmware::prepare(workspace)?.check()?;

@@ -10,11 +10,13 @@ use crate::debian::{self, Plan};
 use crate::workspace::Workspace;
 
 /// Each program, and the Debian package that holds it.
-pub const TOOLS: [(&str, &str); 4] = [
+pub const TOOLS: [(&str, &str); 6] = [
     ("qemu-system-arm", "qemu-system-arm"),
     ("qemu-system-sparc", "qemu-system-sparc"),
     ("gdb-multiarch", "gdb-multiarch"),
     ("xmllint", "libxml2-utils"),
+    ("nmap", "nmap"),
+    ("tshark", "tshark"),
 ];
 
 /// Makes these programs available to every command that the workspace runs from now on.
