@@ -40,7 +40,7 @@ pub enum Stop {
     Deadline,
     /// [`Devices`] was called, so the deadline and the interrupt offered may have changed.
     Device,
-    /// The instruction that began at this cycle stored to watched memory.
+    /// The instruction that began at this cycle stored to watched memory, or crossed [`Memory::stack_limit`].
     Watched { cycle: u64 },
     /// Powered down until an interrupt is offered. The caller moves `cycles` on to that moment.
     Asleep,

@@ -38,6 +38,9 @@ operations! {
     FiTos, FdTos, FiTod, FsTod, FsToi, FdToi, FCmps, FCmpd, FCmpEs, FCmpEd,
 }
 
+/// A frame up to this size is never compared with the stack's limit.
+pub const SMALL_FRAME_BYTES: u32 = 256;
+
 /// For entering a trap, in place of the instruction that caused it.
 pub const TRAP_CYCLES: u32 = 4;
 
@@ -123,6 +126,7 @@ impl Instruction {
             }),
             // FLUSH and STBAR: stores take effect at once, on code too.
             (2, _) if op3 == 0x3B || op3 == 0x28 && operands.rs1 == 15 && rd == 0 => Some(Self::NOP),
+            (2, _) if large_frame(op3, operands).is_some() => None,
             (2, _) => with(arithmetic(op3, operands)),
             _ => with(memory(op3, rd)),
         };
@@ -139,6 +143,14 @@ impl Instruction {
         let [_, rd, rs1, rs2] = (packed as u32).to_le_bytes();
         Self { op, rd, rs1, rs2, immediate: (packed >> 32) as u32 }
     }
+}
+
+/// The operation, if it may lower `%sp` by more than [`SMALL_FRAME_BYTES`].
+pub fn large_frame(op3: u32, operands: Instruction) -> Option<Op> {
+    let op = arithmetic(op3, operands).filter(|op| matches!(op, Op::Save | Op::Add | Op::Sub))?;
+    let lowered = if op == Op::Sub { operands.immediate } else { operands.immediate.wrapping_neg() };
+    let is_large = operands.rs2 != 0 || lowered as i32 > SMALL_FRAME_BYTES as i32;
+    (operands.rd == 14 && is_large).then_some(op)
 }
 
 #[rustfmt::skip]

@@ -43,6 +43,7 @@ mod word;
 pub use coverage::{Count, Counts};
 pub use cpu::{Cpu, Devices, Engine, NoDevices, Stop};
 pub use debug::{DebugError, Hit, Motion};
+pub use decode::SMALL_FRAME_BYTES;
 pub use memory::{LINE_BYTES, Memory, MemoryError};
 pub use probes::{WatchKind, Watchpoint};
 pub use state::{State, WINDOWS};

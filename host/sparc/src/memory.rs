@@ -113,6 +113,8 @@ pub struct Memory {
     pub(crate) rewritten: Vec<u32>,
     pub(crate) counters: Option<Counters>,
     pub(crate) probes: Probes,
+    /// A large frame that takes `%sp` below this address counts as a store to watched memory.
+    pub stack_limit: u32,
     /// A bit for each page.
     touched: Vec<u64>,
     /// By number; the other pages were zero.
@@ -138,6 +140,7 @@ impl Memory {
             watched: Vec::new(),
             rewritten: Vec::new(),
             probes: Probes::default(),
+            stack_limit: 0,
             counters: None,
             touched: vec![0; LINES / PAGE_LINES / 64],
             origin: BTreeMap::new(),
@@ -221,7 +224,8 @@ impl Memory {
             let is_among = |ranges: &[Range<u64>]| ranges.iter().any(|range| lines(range).contains(&line));
             let words = LINE_BYTES as usize / 4;
             let has_code = self.decoded.table()[line * words..][..words].iter().any(|&decoded| decoded != 0);
-            self.mapping[STORES_AT + line] = (is_among(&self.writable) && !is_among(&self.watched) && !has_code).into();
+            self.mapping[STORES_AT + line] =
+                (is_among(&self.writable) && !is_among(&self.watched) && !has_code).into();
         }
     }
 

@@ -1,5 +1,5 @@
 //! Instructions that are too rare to translate: ancillary registers, alternate address spaces, the
-//! FSR, FPops beyond the common case, and all that is illegal.
+//! FSR, large stack frames, FPops beyond the common case, and all that is illegal.
 
 use crate::board::{Board, check_alignment};
 use crate::cpu::Stop;
@@ -53,6 +53,9 @@ impl Interpreter<'_, Board<'_>> {
             }
             if has_immediate { Err(Detour::Trap(trap::ILLEGAL)) } else { Ok(()) }
         };
+        if let Some(op) = decode::large_frame(op3, operands).filter(|_| word >> 30 == 2) {
+            return self.make_large_frame(Instruction { op, ..operands }, pc);
+        }
         match (word >> 30, op3) {
             (2, 0x28) => {
                 let value = self.read_ancillary(operands.rs1);
@@ -92,6 +95,15 @@ impl Interpreter<'_, Board<'_>> {
             }
             _ => Err(Detour::Trap(trap::ILLEGAL)),
         }
+    }
+
+    fn make_large_frame(&mut self, instruction: Instruction, pc: u32) -> Done {
+        let (before, limit) = (self.register(instruction.rd).0, self.reach.memory.stack_limit);
+        let done = self.execute(instruction, pc)?;
+        if before >= limit && self.register(instruction.rd).0 < limit {
+            self.reach.report(Stop::Watched { cycle: self.state.cycles });
+        }
+        Ok(done)
     }
 
     fn execute_floating(&mut self, instruction: Instruction, pc: u32) -> Done {

@@ -34,6 +34,7 @@ impl Follower {
     fn drop_guard(&mut self, memory: &mut Memory) {
         if let Some(guard) = self.bounds.take().map(|bounds| bounds.guard()) {
             memory.unwatch(guard.start, guard.len());
+            memory.stack_limit = 0;
         }
     }
 
@@ -63,6 +64,7 @@ impl Follower {
             let guard = bounds.guard();
             // A stack at the start of memory has nothing below it to watch.
             let _ = cpu.memory.watch(guard.start, guard.len());
+            cpu.memory.stack_limit = guard.end;
             self.bounds = Some(bounds);
         }
         true

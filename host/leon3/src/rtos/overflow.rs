@@ -9,9 +9,8 @@ use flatsat_sparc::{State, WINDOWS};
 
 use super::guest::Guest;
 
-/// Stores this far below the limit are watched. A larger frame is found at the next interrupt, access
-/// to a device or task switch.
-const GUARD_BYTES: u32 = 256;
+/// Stores this far below the limit are watched. The processor itself compares a larger frame with the limit.
+const GUARD_BYTES: u32 = flatsat_sparc::SMALL_FRAME_BYTES;
 /// A longer step is a change of stacks.
 const MAX_FRAME_BYTES: u32 = 1 << 20;
 const MAX_FRAMES: usize = 256;

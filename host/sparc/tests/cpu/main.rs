@@ -4,5 +4,6 @@ mod assemble;
 mod coverage;
 mod debugging;
 mod engines;
+mod frames;
 mod instructions;
 mod qemu;
