@@ -6,7 +6,7 @@ use flatsat_core::time::Time;
 use crate::chapter10::{Message, NANOS_PER_TICK};
 
 /// A message must meet every condition. An empty list allows all.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
     pub channels: Vec<u16>,
     /// Terminal and subaddress must fit the same command word; an RT-to-RT transfer has two.
@@ -24,6 +24,17 @@ fn allows<T: PartialEq>(list: &[T], item: T) -> bool {
 }
 
 impl Filter {
+    pub fn accepts_all(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// [`accepts`](Self::accepts), but with `skip_faulty` no message that the recorder flagged.
+    #[inline]
+    pub fn chooses(&self, message: &Message<'_>, skip_faulty: bool) -> bool {
+        self.accepts(message) && !(skip_faulty && message.record_without_words().errors.any())
+    }
+
+    #[inline]
     pub fn accepts(&self, message: &Message<'_>) -> bool {
         let record = message.record_without_words();
         let ticks = |time: Time| time.as_nanos().div_ceil(NANOS_PER_TICK) as i64;

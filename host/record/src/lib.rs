@@ -17,6 +17,7 @@
 //! ```
 
 pub mod chapter10;
+pub mod diff;
 pub mod dump;
 pub mod filter;
 pub mod perfetto;

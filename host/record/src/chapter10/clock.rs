@@ -16,6 +16,10 @@ const FORMAT_INVALID: u32 = 15 << 4;
 const LEAP_YEAR: u32 = 1 << 8;
 const FULL_DATE: u32 = 1 << 9;
 
+pub fn seconds(ticks: i64) -> f64 {
+    ticks as f64 / TICKS_PER_SECOND as f64
+}
+
 fn to_bcd(number: i16) -> u16 {
     let number = number as u16;
     ((number / 1000) << 12) | ((number / 100 % 10) << 8) | ((number / 10 % 10) << 4) | (number % 10)

@@ -4,6 +4,7 @@
 //! ticks of 100 ns from the recording's start, and are negative for what a recorder had buffered before.
 
 mod clock;
+mod cut;
 mod damage;
 mod message;
 mod order;
@@ -13,7 +14,8 @@ mod scanner;
 mod setup;
 mod writer;
 
-pub use clock::{Clock, Date, NANOS_PER_TICK, TICKS_PER_SECOND};
+pub use clock::{Clock, Date, NANOS_PER_TICK, TICKS_PER_SECOND, seconds};
+pub use cut::{CutError, Kept, cut};
 pub use damage::{Cause, Damage, ReadError, Warning};
 pub use message::{Message, Messages};
 pub use order::InTimeOrder;

@@ -24,6 +24,7 @@ struct Held {
 }
 
 /// When the first of these messages is due. The limit keeps a damaged stamp from holding up the others.
+#[inline]
 fn due(mut messages: Messages<'_>) -> Option<i64> {
     let latest = messages.context.time + HORIZON;
     messages.next().map(|message| message.time.min(latest))
@@ -75,6 +76,7 @@ impl<R: Read> InTimeOrder<R> {
         &self.reader
     }
 
+    #[inline]
     pub fn next_message(&mut self) -> Result<Option<Message<'_>>, ReadError> {
         if let Some(slot) = self.spent_slot.take() {
             self.held_bytes -= std::mem::take(&mut self.slots[slot].bytes).len();

@@ -120,6 +120,29 @@ impl Header {
     }
 }
 
+/// Adds filler and a 32-bit checksum to a packet's body, and puts lengths and counter in its header.
+pub(super) fn frame(bytes: &mut Vec<u8>, body_start: usize, counter: u64) {
+    let data_length = (bytes.len() - body_start) as u32;
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    bytes.extend(sum32(&bytes[body_start..]).to_le_bytes());
+    let packet_length = bytes.len() as u32;
+    bytes[4..8].copy_from_slice(&packet_length.to_le_bytes());
+    bytes[8..12].copy_from_slice(&data_length.to_le_bytes());
+    bytes[14] |= FLAGS_CHECKSUM_32;
+    bytes[16..22].copy_from_slice(&counter.to_le_bytes()[..6]);
+    sum_header(bytes);
+}
+
+pub(super) fn renumber(packet: &mut [u8], sequence: u8) {
+    packet[13] = sequence;
+    sum_header(packet);
+}
+
+fn sum_header(packet: &mut [u8]) {
+    let checksum = sum16(&packet[..22]);
+    packet[22..24].copy_from_slice(&checksum.to_le_bytes());
+}
+
 /// Builds one channel's packets, one after another, in the same buffer.
 pub(super) struct Builder {
     channel: u16,
@@ -137,19 +160,11 @@ impl Builder {
     /// Completes the packet, hands it to `send` and starts the next.
     pub fn seal<T>(&mut self, counter: u64, csdw: u32, send: impl FnOnce(&[u8]) -> T) -> T {
         let bytes = &mut self.bytes;
-        let data_length = (bytes.len() - HEADER_BYTES) as u32;
-        bytes[HEADER_BYTES..][..CSDW_BYTES].copy_from_slice(&csdw.to_le_bytes());
-        bytes.resize(bytes.len().next_multiple_of(4), 0);
-        bytes.extend(sum32(&bytes[HEADER_BYTES..]).to_le_bytes());
-        let packet_length = bytes.len() as u32;
         bytes[..2].copy_from_slice(&SYNC);
         bytes[2..4].copy_from_slice(&self.channel.to_le_bytes());
-        bytes[4..8].copy_from_slice(&packet_length.to_le_bytes());
-        bytes[8..12].copy_from_slice(&data_length.to_le_bytes());
-        bytes[12..16].copy_from_slice(&[VERSION_106_07, self.sequence, FLAGS_CHECKSUM_32, self.data_type]);
-        bytes[16..22].copy_from_slice(&counter.to_le_bytes()[..6]);
-        let checksum = sum16(&bytes[..22]);
-        bytes[22..24].copy_from_slice(&checksum.to_le_bytes());
+        bytes[12..16].copy_from_slice(&[VERSION_106_07, self.sequence, 0, self.data_type]);
+        bytes[HEADER_BYTES..][..CSDW_BYTES].copy_from_slice(&csdw.to_le_bytes());
+        frame(bytes, HEADER_BYTES, counter);
         let sent = send(bytes);
         bytes.truncate(HEADER_BYTES + CSDW_BYTES);
         self.sequence = self.sequence.wrapping_add(1);

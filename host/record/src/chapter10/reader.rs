@@ -11,7 +11,7 @@ use super::setup::Setup;
 
 /// Thousands of years, yet far enough from overflow that stamps and horizons can be added freely.
 const TIME_LIMIT: i64 = 1 << 61;
-const MESSAGE_COUNT_MASK: u32 = 0x00FF_FFFF;
+pub(super) const MESSAGE_COUNT_MASK: u32 = 0x00FF_FFFF;
 
 /// A whole packet of any type.
 pub struct Packet<'a> {

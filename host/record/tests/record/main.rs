@@ -1,5 +1,6 @@
 //! The writers and the reader against each other, against real recordings and against pychapter10.
 
+mod compare;
 mod damage;
 mod listing;
 mod real;
