@@ -8,9 +8,10 @@ use flatsat_kernel::{Publisher, Time};
 use crate::board::{LockStep, Seat, Seating, Wire};
 use crate::direct::Direct;
 use crate::port::{Link, Role};
+use crate::raw::Player;
 use crate::stations::{Engines, Members, Stations};
 use crate::terminal::SLOWEST_RESPONSE;
-use crate::{ControllerSpec, TerminalSpec, check_range};
+use crate::{ControllerSpec, RawSpec, TerminalSpec, check_range};
 
 pub(crate) struct Assembly<'a> {
     pub engines: Engines,
@@ -31,12 +32,14 @@ impl<'a> Assembly<'a> {
         publisher: &mut Publisher,
     ) -> Result<Self, SettingError> {
         let (mut seating, mut terminals, mut controllers) = (Seating::default(), Vec::new(), Vec::new());
+        let mut sources = Vec::new();
         for attachment in attachments {
             match BoardSpec::from_port(attachment.settings) {
                 Some(spec) => seating.add_board(attachment, spec)?,
                 None => match Role::of(attachment)? {
                     Role::Terminal(spec) => terminals.push((attachment, spec)),
                     Role::Controller(spec) => controllers.push((attachment, spec)),
+                    Role::Raw(spec) => sources.push((attachment, spec)),
                 },
             }
         }
@@ -48,6 +51,7 @@ impl<'a> Assembly<'a> {
             lock_step: seating.lock_step.iter().map(|board| LockStep::new(board.name, publisher)).collect(),
             wire: seating.real_time.as_ref().map(|board| Box::new(Wire::new(board, publisher))),
             direct: None,
+            player: None,
         };
         let engines = Engines::new(Controller::new(ControllerConfig::default()), Monitor::new(timeout));
         let mut assembly = Self { engines, stations, seating, timeout };
@@ -59,6 +63,9 @@ impl<'a> Assembly<'a> {
             assembly.add_controller(attachment, spec, publisher)?;
             assembly.stations.direct =
                 is_direct.then(|| Box::new(Direct::new(timeout, assembly.seating.reach())));
+        }
+        for (attachment, spec) in sources {
+            assembly.add_player(attachment, spec, publisher)?;
         }
         assembly.engines.elsewhere = assembly.seating.elsewhere();
         Ok(assembly)
@@ -93,6 +100,34 @@ impl<'a> Assembly<'a> {
         attached.map_err(|error| SettingError::in_model(model, "address", error))
     }
 
+    fn check_no_controller(&self, model: &str, publisher: &Publisher) -> Result<(), SettingError> {
+        let controller = self.stations.members.controller.as_ref().map(|(link, _)| link.model.as_str());
+        let Some(other) = controller.or(self.stations.player.as_deref().map(Player::model)) else {
+            return Ok(());
+        };
+        let cause = format!("{other} is already the controller of the bus {:?}", publisher.name());
+        Err(SettingError::in_model(model, "bus", cause))
+    }
+
+    /// Call it after all terminals are seated: it stands in at every other address.
+    fn add_player(
+        &mut self,
+        attachment: &Attachment,
+        spec: RawSpec,
+        publisher: &mut Publisher,
+    ) -> Result<(), SettingError> {
+        let model = attachment.model;
+        self.check_no_controller(model, publisher)?;
+        // To a board it is a controller that gives each message whole.
+        let direct = ControllerSpec { direct: Some(self.timeout), ..ControllerSpec::default() };
+        self.seating.seat_controller(attachment, &direct)?;
+        for address in (0..31).filter(|&address| self.stations.members.terminal(address).is_none()) {
+            self.engines.terminals.attach_distant(address).map_err(|_| impossible(model))?;
+        }
+        self.stations.player = Some(Box::new(Player::new(model, spec, self.seating.reach(), publisher)));
+        Ok(())
+    }
+
     fn add_controller(
         &mut self,
         attachment: &Attachment,
@@ -100,11 +135,7 @@ impl<'a> Assembly<'a> {
         publisher: &mut Publisher,
     ) -> Result<(), SettingError> {
         let model = attachment.model;
-        if let Some((other, _)) = &self.stations.members.controller {
-            let cause =
-                format!("{} is already the controller of the bus {:?}", other.model, publisher.name());
-            return Err(SettingError::in_model(model, "bus", cause));
-        }
+        self.check_no_controller(model, publisher)?;
         let controller = spec.build().map_err(|_| impossible(model))?;
         if let Some(event) = spec.wake_event(model) {
             publisher.subscribes(&event);

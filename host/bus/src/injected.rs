@@ -68,9 +68,9 @@ impl Injected {
 
     /// Call before each step of the engines. If that may start a message, this chooses the rules for it.
     #[inline]
-    pub fn prepare(&mut self, engines: &mut Engines, now: Time) {
+    pub fn prepare(&mut self, engines: &mut Engines, now: Time, cue_due: Time) {
         let has_work = self.has_stale_rule || !self.live.is_empty();
-        if has_work && engines.is_quiet() && engines.controller.due() <= now {
+        if has_work && engines.is_quiet() && engines.controller.due().min(cue_due) <= now {
             self.choose(engines, now);
         }
     }

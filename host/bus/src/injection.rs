@@ -38,8 +38,8 @@ pub fn check_aim(fault: &toml::Table, bus: &str, shop: &[Description]) -> Result
     let may_answer = |port: &flatsat_kernel::Port| match serde_json::from_str(&port.settings) {
         Ok(Role::Terminal(spec)) => spec.config.address == address,
         Ok(Role::Controller(_)) => false,
-        // A board, whose wire may have units that the bench does not list.
-        Err(_) => true,
+        // A replay, or a board, may have units that the bench does not list.
+        Ok(Role::Raw(_)) | Err(_) => true,
     };
     match ports.any(may_answer) {
         true => Ok(()),

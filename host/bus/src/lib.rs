@@ -17,12 +17,14 @@ mod memory;
 mod model;
 mod orders;
 mod port;
+mod raw;
 mod stations;
 mod terminal;
 mod trace;
 
 pub use controller::{ControllerPort, ControllerSpec, MAX_MESSAGES, MAX_MINOR_FRAMES};
 pub use port::PORT_NAMES;
+pub use raw::{Cue, RawNotice, RawPort, RawSpec};
 pub use terminal::{MAX_QUEUE_DEPTH, SubaddressSpec, TerminalPort, TerminalSpec};
 pub use trace::record_from_trace;
 

@@ -114,10 +114,14 @@ impl BusModel {
         let now = cx.now();
         self.armed_for = Time::MAX;
         self.stations.update_controller(&mut self.engines, cx)?;
-        self.injected.prepare(&mut self.engines, now);
+        let cue_due = self.cue_due();
+        self.injected.prepare(&mut self.engines, now, cue_due);
         let mut relay = Relay { stations: &mut self.stations, cx, outcome: Ok(()) };
         self.engines.step(now, &mut relay);
         relay.outcome?;
+        if let Some(player) = self.stations.player.as_mut().filter(|_| cue_due <= now) {
+            player.step(&mut self.engines, cx)?;
+        }
         if let Some(wire) = &mut self.stations.wire {
             wire.step(&mut self.engines.controller, &mut self.stations.members, cx)?;
         }
@@ -125,6 +129,11 @@ impl BusModel {
             self.between_messages(cx)?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn cue_due(&self) -> Time {
+        self.stations.player.as_ref().map_or(Time::MAX, |player| player.due(&self.engines))
     }
 
     #[inline]
@@ -229,6 +238,7 @@ impl BusModel {
             .engines
             .due()
             .min(sweep)
+            .min(self.cue_due())
             .min(self.stations.wire.as_ref().map_or(Time::MAX, |wire| wire.due()));
         if due < self.armed_for {
             self.armed_for = due;
@@ -257,6 +267,8 @@ impl Model for BusModel {
             self.withdraw(str::of(argument), cx);
         } else if let Some(wire) = self.stations.wire.as_mut().filter(|wire| entry == wire.ending) {
             return wire.drain(&mut self.stations.members, cx);
+        } else if let Some(player) = &mut self.stations.player {
+            player.take_cues(cx)?;
         } else {
             self.woken = true;
             self.answer_wake(cx)?;
@@ -294,6 +306,9 @@ impl Model for BusModel {
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
         if let Some(board) = self.stations.board() {
             return Err(Fault::new(format_args!("a part of its state is in the board {board}")));
+        }
+        if let Some(player) = &self.stations.player {
+            return Err(Fault::new(format_args!("it plays the bursts of {}", player.model())));
         }
         let has_warned = self.stations.direct.as_ref().is_some_and(|direct| direct.has_warned);
         let pace = (self.armed_for, self.next_sweep, self.woken);

@@ -9,6 +9,7 @@ use crate::controller;
 use crate::direct::Direct;
 use crate::memory::Memory;
 use crate::port::Link;
+use crate::raw::Player;
 use crate::terminal::Interest;
 use crate::trace::append_record;
 
@@ -66,6 +67,7 @@ pub(crate) struct Stations {
     pub lock_step: Vec<LockStep>,
     pub wire: Option<Box<Wire>>,
     pub direct: Option<Box<Direct>>,
+    pub player: Option<Box<Player>>,
 }
 
 impl Stations {
@@ -141,6 +143,9 @@ impl Observer<Memory> for Relay<'_, '_> {
 
     #[inline]
     fn record(&mut self, record: &Record) {
+        if let Some(player) = &mut self.stations.player {
+            player.overhear(record, self.cx);
+        }
         if !self.cx.is_traced() {
             return;
         }
@@ -154,7 +159,10 @@ impl Observer<Memory> for Relay<'_, '_> {
     }
 
     fn distant_terminal(&mut self, address: u8, errand: Errand) -> Standing {
-        let Stations { members, lock_step, .. } = self.stations;
+        let Stations { members, lock_step, player, .. } = self.stations;
+        if let Some(player) = player.as_mut().filter(|_| members.terminal(address).is_none()) {
+            return player.stand_in(address, errand);
+        }
         let board = lock_step.iter_mut().find(|board| board.has(address)).filter(|_| self.outcome.is_ok());
         let standing =
             board.map_or(Ok(Standing::default()), |board| board.run(address, errand, members, self.cx));
