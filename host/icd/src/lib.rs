@@ -15,6 +15,7 @@
 
 mod assemble;
 mod define;
+pub mod dump;
 mod encoding;
 mod entry;
 mod from_csv;

@@ -69,7 +69,8 @@ pub fn dump(
     Ok(outcome?)
 }
 
-fn push_seconds(line: &mut Vec<u8>, ticks: i64) {
+/// Appends a message's time in seconds.
+pub fn push_seconds(line: &mut Vec<u8>, ticks: i64) {
     if ticks < 0 {
         line.push(b'-');
     }
