@@ -8,6 +8,7 @@ mod check;
 mod cores;
 mod gdb;
 mod coverage;
+mod icd;
 mod lab;
 mod leon3;
 mod link;
@@ -31,7 +32,7 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 17] = [
+pub const GROUPS: [(&str, Group); 18] = [
     ("scheduler", scheduler::measure),
     ("plugins", plugins::measure),
     ("link", link::measure),
@@ -39,6 +40,7 @@ pub const GROUPS: [(&str, Group); 17] = [
     ("pacing", pacing::measure),
     ("busload", busload::measure),
     ("recording", recording::measure),
+    ("icd", icd::measure),
     ("leon3", leon3::measure),
     ("gdb", gdb::measure),
     ("coverage", coverage::measure),
