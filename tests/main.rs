@@ -1,5 +1,6 @@
 //! Tests through the `flatsat` binary, one file for each capability or way of failing.
 
+mod aocs;
 mod bench_files;
 mod camera;
 mod campaigns;

@@ -25,6 +25,8 @@ enum Shows {
     RunFirst,
     /// A run, after saying how to reach its WDB agent.
     Agent,
+    /// A run, and then how to decode its recording and validate its terminals.
+    Toolkit,
     Campaign,
 }
 
@@ -66,6 +68,7 @@ const DEMOS: &[Demo] = &[
         "source/wdb/wdb.c", "source/wdb/wdb.h"
     ),
     demo!("mixed", Run),
+    demo!("aocs", Toolkit, "signals.csv", "telemetry.toml"),
     demo!("busload", Run),
     demo!("signals", Run),
     demo!("lunar", RunFirst, "campaign.toml", "lunar.opl"),
@@ -132,6 +135,16 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
     if demo.shows == Shows::RunFirst {
         terminal::say(format_args!(
             "Run its campaign with:\n  flatsat new {name} --from {name}\n  flatsat verify {name}/{CAMPAIGN}"
+        ));
+    }
+    if demo.shows == Shows::Toolkit {
+        terminal::say(format_args!(
+            "Decode and check its bus traffic, and validate a terminal (1 to 5), with:\n  \
+             flatsat new {name} --from {name} && cd {name}\n  \
+             flatsat run {BENCH} --local --out run\n  \
+             flatsat bus dump run/bus.c10 --icd signals.csv > decoded.csv\n  \
+             flatsat check decoded.csv --properties telemetry.toml\n  \
+             flatsat bus validate {BENCH} --terminal 4"
         ));
     }
     Ok(())

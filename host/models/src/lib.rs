@@ -1,6 +1,8 @@
 //! flatsat's built-in models.
 
+mod aocs;
 mod camera;
+mod icd;
 mod mci;
 mod mil1553;
 pub mod pictures;
@@ -11,10 +13,14 @@ mod walk;
 use flatsat_bench::Registry;
 
 const DESCRIPTIONS: &[(&str, &str)] = &[
+    ("aocs.body", "A rigid spacecraft with three reaction wheels"),
+    ("aocs.law", "Turns an attitude and its rates into torques that bring both to zero"),
     ("board", "An I/O board: 1553, discrete, analog and serial ports, real or simulated"),
     ("camera.fetcher", "A bus controller that fetches the camera payload's pictures"),
     ("camera.operator", "Asks the flight software for pictures, and saves them"),
     ("camera.payload", "A 1553 terminal with cameras that send pictures from files"),
+    ("icd.controller", "A bus controller that sends a table's messages, with their signals as fields"),
+    ("icd.terminal", "One terminal of a table, with its signals as fields"),
     ("leon3", "A LEON3 processor with its peripherals, running an ELF program"),
     ("mil1553.controller", "A bus controller that sends a schedule of messages"),
     ("mil1553.terminal", "A remote terminal whose subaddresses are fields"),
@@ -33,10 +39,14 @@ pub fn registry() -> Registry {
     let mut registry = Registry::default();
     registry.add_services(flatsat_bus::BUSES);
     registry.add_services(flatsat_net::NETWORKS);
+    registry.add_kind("aocs.body", aocs::Body::build);
+    registry.add_kind("aocs.law", aocs::Law::build);
     registry.add_kind("board", flatsat_board::Board::build);
     registry.add_kind("camera.fetcher", camera::Fetcher::build);
     registry.add_kind("camera.operator", camera::Operator::build);
     registry.add_kind("camera.payload", camera::Payload::build);
+    registry.add_kind("icd.controller", icd::controller::build);
+    registry.add_kind("icd.terminal", icd::terminal::build);
     registry.add_kind("leon3", flatsat_leon3::Leon3::build);
     mci::register(&mut registry);
     registry.add_kind("mil1553.controller", mil1553::Controller::build);

@@ -10,15 +10,15 @@ use flatsat_kernel::{
 };
 
 use super::Purposes;
-use super::data::{DataFields, WordField, Written, claim_names, restore_warnings, warnings};
+use super::data::{Data, DataFields, WordField, Written, claim_names, restore_warnings, warnings};
 use super::schedule::{Row, Schedule, sends_data};
 
 /// What a named message has beside its words.
 const ITEMS: [&str; 6] = ["status", "successes", "failures", "enabled", "enabled_written", "send"];
 
 /// The fields of a named message.
-struct Named {
-    data: DataFields,
+struct Named<D> {
+    data: D,
     sends_data: bool,
     status: Field<i64>,
     successes: Field<i64>,
@@ -32,10 +32,10 @@ enum Purpose {
     Send,
 }
 
-pub struct Controller {
+pub struct Controller<D = DataFields> {
     port: ControllerPort,
     /// By place in the table.
-    named: Vec<Option<Named>>,
+    named: Vec<Option<Named<D>>>,
     /// Whether each message's first failure has been logged.
     has_failed: Vec<bool>,
     purposes: Purposes<(usize, Purpose)>,
@@ -43,7 +43,19 @@ pub struct Controller {
 
 impl Controller {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let schedule: Schedule = settings.parse()?;
+        Self::assemble(settings.parse()?, publisher, |publisher, _, name, row, message| {
+            DataFields::publish(publisher, name, message.command.data_words(), &row.data, &row.word_names)
+        })
+    }
+}
+
+impl<D: Data> Controller<D> {
+    /// `publish_data` is given the place and the name of each message that has one.
+    pub(crate) fn assemble(
+        schedule: Schedule,
+        publisher: &mut Publisher,
+        mut publish_data: impl FnMut(&mut Publisher, usize, &str, &Row, &Message) -> Result<D, SettingError>,
+    ) -> Built {
         let spec = schedule.spec()?;
         let messages = spec.messages.clone();
         let mut controller = Self {
@@ -56,7 +68,8 @@ impl Controller {
         for (place, (row, message)) in schedule.messages.iter().zip(&messages).enumerate() {
             let named = row.name.as_ref().map(|name| {
                 claim_names(&mut taken, name, &row.word_names, &ITEMS)?;
-                controller.publish(publisher, name, row, message)
+                let data = publish_data(publisher, place, name, row, message)?;
+                Ok::<_, SettingError>(controller.publish(publisher, name, row, message, data))
             });
             controller
                 .named
@@ -71,10 +84,9 @@ impl Controller {
         name: &str,
         row: &Row,
         message: &Message,
-    ) -> Result<Named, SettingError> {
+        data: D,
+    ) -> Named<D> {
         let (place, path) = (self.named.len(), |item: &str| format!("{name}.{item}"));
-        let data =
-            DataFields::publish(publisher, name, message.command.data_words(), &row.data, &row.word_names)?;
         if sends_data(message) {
             for (entry, written) in data.watch(publisher) {
                 self.purposes.add(entry, (place, Purpose::Write(written)));
@@ -91,7 +103,7 @@ impl Controller {
         }
         let [status, successes, failures] =
             ["status", "successes", "failures"].map(|item| publisher.field(&path(item), "", 0));
-        Ok(Named { data, sends_data: sends_data(message), status, successes, failures })
+        Named { data, sends_data: sends_data(message), status, successes, failures }
     }
 
     #[inline]
@@ -119,9 +131,10 @@ impl Controller {
         if self.has_failed.get_mut(place).is_some_and(|has_failed| !std::mem::replace(has_failed, true)) {
             let cause = failure_cause(&outcome.record);
             let tries = u16::from(outcome.retries) + 1;
-            let report = format!(
-                "messages.{place} failed on try {tries} ({cause}); further failures are only counted"
-            );
+            let title = self.named[place].as_ref().and_then(|named| named.data.title());
+            let title = title.map_or_else(|| format!("messages.{place}"), String::from);
+            let report =
+                format!("{title} failed on try {tries} ({cause}); further failures are only counted");
             cx.log(Level::Warning, report);
         }
     }
@@ -160,7 +173,7 @@ fn failure_cause(record: &Record) -> String {
     set.collect::<Vec<_>>().join(", ")
 }
 
-impl Model for Controller {
+impl<D: Data> Model for Controller<D> {
     fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
         if let Some(outcome) = self.port.outcome(entry, argument) {
             self.show(cx, &outcome);

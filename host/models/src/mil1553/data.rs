@@ -7,7 +7,56 @@ use flatsat_bench::SettingError;
 use flatsat_core::mil1553::DataWords;
 use flatsat_kernel::{Context, Entry, Fault, Field, Level, Publisher, Type, is_name};
 
-pub(super) struct DataFields {
+/// The fields through which a terminal or a controller shows one message's words, and is given them.
+pub(crate) trait Data: 'static {
+    /// What the message holds at power-up.
+    fn initial(&self) -> &[u16];
+
+    fn reset(&self, cx: &mut Context);
+
+    /// Those of its fields that have a state to store.
+    fn words(&self) -> &[WordField] {
+        &[]
+    }
+
+    /// What the log calls the message, if not by its place in the bench file.
+    fn title(&self) -> Option<&str> {
+        None
+    }
+
+    /// Publishes the interrupt services that follow a write to the fields.
+    fn watch(&self, publisher: &mut Publisher) -> [(Entry, Written); 2];
+
+    /// Shows words that came over the bus.
+    fn show(&self, cx: &mut Context, words: &[u16]);
+
+    /// The words to send after a write, which the other fields are made to agree with.
+    fn collect(&self, cx: &mut Context, written: Written) -> Result<DataWords, Fault>;
+}
+
+/// The services for writes to a message's `list` of words, and to its other fields.
+pub(crate) fn publish_services<T>(
+    publisher: &mut Publisher,
+    name: &str,
+    list: Field<[u16]>,
+    named: impl Iterator<Item = Field<T>>,
+) -> [(Entry, Written); 2] {
+    let mut service = |what| publisher.interrupt(&format!("{name}.{what}"), Type::Nothing);
+    let services = [(service("list_written"), Written::List), (service("word_written"), Written::Named)];
+    publisher.on_write(list, services[0].0);
+    named.for_each(|field| publisher.on_write(field, services[1].0));
+    services
+}
+
+/// What has been written to the list of the message `name`.
+pub(crate) fn listed(name: &str, list: &[u16], most: usize) -> Result<DataWords, Fault> {
+    let given = list.len();
+    DataWords::from_slice(list)
+        .filter(|_| given <= most)
+        .ok_or_else(|| Fault::new(format_args!("{name} holds at most {most} words, but was given {given}")))
+}
+
+pub(crate) struct DataFields {
     name: String,
     most_words: usize,
     list: Field<[u16]>,
@@ -16,7 +65,7 @@ pub(super) struct DataFields {
 }
 
 /// An integer field that is sent as one word.
-pub(super) struct WordField {
+pub(crate) struct WordField {
     pub field: Field<i64>,
     name: String,
     initial: u16,
@@ -86,7 +135,7 @@ pub(super) fn claim_names(
 
 /// Which of the fields someone has written.
 #[derive(Clone, Copy)]
-pub(super) enum Written {
+pub(crate) enum Written {
     List,
     Named,
 }
@@ -124,46 +173,36 @@ impl DataFields {
             .collect();
         Ok(Self { name: name.into(), most_words, list, named, initial: data.into() })
     }
+}
 
-    /// What the bench file gives.
-    pub fn initial(&self) -> &[u16] {
+impl Data for DataFields {
+    fn initial(&self) -> &[u16] {
         &self.initial
     }
 
-    pub fn reset(&self, cx: &mut Context) {
+    fn reset(&self, cx: &mut Context) {
         cx.set(self.list, &self.initial);
         self.named.iter().for_each(|word| word.reset(cx));
     }
 
-    pub fn words(&self) -> &[WordField] {
+    fn words(&self) -> &[WordField] {
         &self.named
     }
 
-    /// Publishes the interrupt services that follow a write to the fields.
-    pub fn watch(&self, publisher: &mut Publisher) -> [(Entry, Written); 2] {
-        let mut service = |what| publisher.interrupt(&format!("{}.{what}", self.name), Type::Nothing);
-        let (list, named) = (service("list_written"), service("word_written"));
-        publisher.on_write(self.list, list);
-        self.named.iter().for_each(|word| publisher.on_write(word.field, named));
-        [(list, Written::List), (named, Written::Named)]
+    fn watch(&self, publisher: &mut Publisher) -> [(Entry, Written); 2] {
+        publish_services(publisher, &self.name, self.list, self.named.iter().map(|word| word.field))
     }
 
-    /// Shows words that came over the bus.
     #[inline]
-    pub fn show(&self, cx: &mut Context, words: &[u16]) {
+    fn show(&self, cx: &mut Context, words: &[u16]) {
         cx.set(self.list, words);
         for (named, &word) in self.named.iter().zip(words) {
             cx.set(named.field, word.into());
         }
     }
 
-    /// The words to send after a write, which the other fields are made to agree with.
-    pub fn collect(&self, cx: &mut Context, written: Written) -> Result<DataWords, Fault> {
-        let list = cx.get(self.list);
-        let Some(mut words) = DataWords::from_slice(list).filter(|_| list.len() <= self.most_words) else {
-            let (name, most, given) = (&self.name, self.most_words, list.len());
-            return Err(Fault::new(format_args!("{name} holds at most {most} words, but was given {given}")));
-        };
+    fn collect(&self, cx: &mut Context, written: Written) -> Result<DataWords, Fault> {
+        let mut words = listed(&self.name, cx.get(self.list), self.most_words)?;
         while words.len() < self.named.len() {
             words.extend(&[0]);
         }

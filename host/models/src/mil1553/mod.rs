@@ -1,10 +1,10 @@
 //! A bus controller and a remote terminal that the bench file alone describes.
 
 mod controller;
-mod data;
-mod schedule;
+pub(crate) mod data;
+pub(crate) mod schedule;
 pub(crate) mod states;
-mod terminal;
+pub(crate) mod terminal;
 
 pub use controller::Controller;
 pub(crate) use schedule::{RetryOn, retry};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Deserializer};
 
 /// A mode code, by name or by number.
 #[derive(Clone, Copy)]
-struct Mode(u8);
+pub(crate) struct Mode(u8);
 
 impl<'de> Deserialize<'de> for Mode {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

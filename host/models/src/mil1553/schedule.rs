@@ -13,22 +13,22 @@ use super::data::check_lengths;
 
 const MAX_RETRIES: usize = u8::BITS as usize;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Schedule {
+pub(crate) struct Schedule {
     pub bus: Option<String>,
-    minor_frame: Option<Period>,
-    minor_frames: Option<usize>,
+    pub minor_frame: Option<Period>,
+    pub minor_frames: Option<usize>,
     #[serde(default)]
-    phase: Span,
-    gap: Option<Span>,
-    response_time: Option<Span>,
+    pub phase: Span,
+    pub gap: Option<Span>,
+    pub response_time: Option<Span>,
     #[serde(default)]
-    channel: BusId,
-    switch_over: Option<bool>,
+    pub channel: BusId,
+    pub switch_over: Option<bool>,
     #[serde(default)]
-    retries: Vec<RetryOn>,
-    fail_on: Option<Vec<StatusBit>>,
+    pub retries: Vec<RetryOn>,
+    pub fail_on: Option<Vec<StatusBit>>,
     #[serde(default)]
     pub messages: Vec<Row>,
 }
@@ -43,7 +43,7 @@ pub(crate) enum RetryOn {
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[repr(u16)]
-enum StatusBit {
+pub(crate) enum StatusBit {
     MessageError = Status::MESSAGE_ERROR,
     ServiceRequest = Status::SERVICE_REQUEST,
     Busy = Status::BUSY,
@@ -53,32 +53,32 @@ enum StatusBit {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { terminal = 1, subaddress = 2 }")]
-struct Endpoint {
-    terminal: u8,
-    subaddress: u8,
+pub(crate) struct Endpoint {
+    pub terminal: u8,
+    pub subaddress: u8,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
-pub(super) struct Row {
+pub(crate) struct Row {
     pub name: Option<String>,
-    from: Option<Endpoint>,
-    to: Option<Endpoint>,
-    words: Option<usize>,
-    terminal: Option<u8>,
-    mode: Option<Mode>,
-    command: Option<u16>,
+    pub from: Option<Endpoint>,
+    pub to: Option<Endpoint>,
+    pub words: Option<usize>,
+    pub terminal: Option<u8>,
+    pub mode: Option<Mode>,
+    pub command: Option<u16>,
     #[serde(default)]
     pub data: Vec<u16>,
     #[serde(default)]
     pub word_names: Vec<String>,
-    frames: Option<Vec<usize>>,
-    offset: Option<Span>,
+    pub frames: Option<Vec<usize>>,
+    pub offset: Option<Span>,
     #[serde(default)]
     pub aperiodic: bool,
-    enabled: Option<bool>,
-    channel: Option<BusId>,
-    retries: Option<Vec<RetryOn>>,
+    pub enabled: Option<bool>,
+    pub channel: Option<BusId>,
+    pub retries: Option<Vec<RetryOn>>,
 }
 
 impl Endpoint {

@@ -8,7 +8,7 @@ use flatsat_core::mil1553::{Buffering, Direction, Handled, Legality, MAX_DATA_WO
 use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef, pack, unpack};
 use serde::Deserialize;
 
-use super::data::{DataFields, WordField, Written, claim_names, restore_warnings, warnings};
+use super::data::{Data, DataFields, WordField, Written, claim_names, restore_warnings, warnings};
 use super::states::{CONDITIONS, States};
 use super::{Mode, Purposes};
 use crate::power::{SWITCH_NAMES, Switch};
@@ -26,52 +26,52 @@ const ITEMS: [&str; 9] = [
     "status_written",
 ];
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct TerminalSettings {
-    address: u8,
-    bus: Option<String>,
-    power: Option<bool>,
-    response_time: Option<Span>,
-    broadcast: Option<bool>,
-    detect_illegal: Option<bool>,
+pub(crate) struct TerminalSettings {
+    pub address: u8,
+    pub bus: Option<String>,
+    pub power: Option<bool>,
+    pub response_time: Option<Span>,
+    pub broadcast: Option<bool>,
+    pub detect_illegal: Option<bool>,
     #[serde(default)]
-    accept_bus_control: bool,
+    pub accept_bus_control: bool,
     #[serde(default)]
-    reset_time: Span,
+    pub reset_time: Span,
     #[serde(default)]
-    self_test_time: Span,
+    pub self_test_time: Span,
     #[serde(default)]
-    illegal_modes: Vec<Mode>,
+    pub illegal_modes: Vec<Mode>,
     #[serde(default)]
-    service_request: bool,
+    pub service_request: bool,
     #[serde(default)]
-    busy: bool,
+    pub busy: bool,
     #[serde(default)]
-    subsystem_flag: bool,
+    pub subsystem_flag: bool,
     #[serde(default)]
-    terminal_flag: bool,
+    pub terminal_flag: bool,
     #[serde(default)]
-    vector: u16,
+    pub vector: u16,
     #[serde(default)]
-    built_in_test: u16,
+    pub built_in_test: u16,
     #[serde(default)]
-    subaddresses: Vec<SubaddressSettings>,
+    pub subaddresses: Vec<SubaddressSettings>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
-struct SubaddressSettings {
-    number: u8,
-    direction: Direction,
-    name: Option<String>,
-    words: Option<usize>,
+pub(crate) struct SubaddressSettings {
+    pub number: u8,
+    pub direction: Direction,
+    pub name: Option<String>,
+    pub words: Option<usize>,
     #[serde(default)]
-    data: Vec<u16>,
+    pub data: Vec<u16>,
     #[serde(default)]
-    word_names: Vec<String>,
-    broadcast: Option<bool>,
-    queue: Option<u16>,
+    pub word_names: Vec<String>,
+    pub broadcast: Option<bool>,
+    pub queue: Option<u16>,
 }
 
 impl SubaddressSettings {
@@ -129,12 +129,12 @@ impl TerminalSettings {
     }
 }
 
-pub struct Terminal {
+pub struct Terminal<D = DataFields> {
     port: TerminalPort,
     switch: Switch,
     states: States,
     /// Each subaddress's number and fields.
-    subaddresses: Vec<(u8, DataFields)>,
+    subaddresses: Vec<(u8, D)>,
     /// By number, the place of each subaddress that receives.
     receivers: [u8; 32],
     /// The place of the subaddress that each data service is for.
@@ -151,7 +151,24 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let settings: TerminalSettings = settings.parse()?;
+        Self::assemble(settings.parse()?, publisher, |publisher, _, subaddress, taken| {
+            subaddress.publish(publisher, taken)
+        })
+    }
+}
+
+impl<D: Data> Terminal<D> {
+    /// `publish_data` is given each subaddress with its place, and the names that are taken.
+    pub(crate) fn assemble(
+        settings: TerminalSettings,
+        publisher: &mut Publisher,
+        publish_data: impl Fn(
+            &mut Publisher,
+            usize,
+            &SubaddressSettings,
+            &mut HashSet<String>,
+        ) -> Result<D, SettingError>,
+    ) -> Built {
         let port = TerminalPort::publish(publisher, settings.bus.clone(), settings.spec())?;
         let status_written = publisher.interrupt("status_written", Type::Nothing);
         let initial =
@@ -181,22 +198,17 @@ impl Terminal {
         };
         let mut taken =
             ITEMS.into_iter().chain(flatsat_bus::PORT_NAMES).chain(SWITCH_NAMES).map(String::from).collect();
-        for (place, subaddress) in settings.subaddresses.into_iter().enumerate() {
-            terminal
-                .add(subaddress, publisher, &mut taken)
+        for (place, subaddress) in settings.subaddresses.iter().enumerate() {
+            let fields = publish_data(publisher, place, subaddress, &mut taken)
                 .map_err(|error| error.within(&format!("subaddresses.{place}")))?;
+            terminal.add(subaddress, fields, publisher);
         }
         terminal.states = States::publish(publisher);
         Ok(Box::new(terminal))
     }
 
-    fn add(
-        &mut self,
-        subaddress: SubaddressSettings,
-        publisher: &mut Publisher,
-        taken: &mut HashSet<String>,
-    ) -> Result<(), SettingError> {
-        let (place, fields) = (self.subaddresses.len(), subaddress.publish(publisher, taken)?);
+    fn add(&mut self, subaddress: &SubaddressSettings, fields: D, publisher: &mut Publisher) {
+        let place = self.subaddresses.len();
         if subaddress.direction != Direction::Transmit {
             self.receivers[usize::from(subaddress.number)] = place as u8;
         }
@@ -204,12 +216,11 @@ impl Terminal {
             for (entry, written) in fields.watch(publisher) {
                 self.writes.add(entry, (place, written));
             }
-            if !subaddress.data.is_empty() {
+            if !fields.initial().is_empty() {
                 self.preloaded.push(place);
             }
         }
         self.subaddresses.push((subaddress.number, fields));
-        Ok(())
     }
 
     #[inline]
@@ -256,7 +267,7 @@ impl Terminal {
     }
 }
 
-impl Model for Terminal {
+impl<D: Data> Model for Terminal<D> {
     fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
         self.switch.start(self.port, cx);
         self.load(cx);
