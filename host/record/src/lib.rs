@@ -20,6 +20,7 @@ pub mod chapter10;
 pub mod diff;
 pub mod dump;
 pub mod filter;
+pub mod infer;
 pub mod perfetto;
 pub mod spreadsheet;
 pub mod stats;
