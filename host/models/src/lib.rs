@@ -7,6 +7,7 @@ mod mci;
 mod mil1553;
 pub mod pictures;
 mod power;
+mod replay;
 mod signal;
 mod walk;
 
@@ -23,6 +24,7 @@ const DESCRIPTIONS: &[(&str, &str)] = &[
     ("icd.terminal", "One terminal of a table, with its signals as fields"),
     ("leon3", "A LEON3 processor with its peripherals, running an ELF program"),
     ("mil1553.controller", "A bus controller that sends a schedule of messages"),
+    ("mil1553.replay", "Plays one channel of a Chapter 10 recording onto a bus"),
     ("mil1553.terminal", "A remote terminal whose subaddresses are fields"),
     ("opm", "An OPM model, or a part of one: its objects are fields and its processes routines"),
     ("plugin", "Your own model, in a shared library, which reads further keys of its own"),
@@ -50,6 +52,7 @@ pub fn registry() -> Registry {
     registry.add_kind("leon3", flatsat_leon3::Leon3::build);
     mci::register(&mut registry);
     registry.add_kind("mil1553.controller", mil1553::Controller::build);
+    registry.add_kind(replay::KIND, replay::Replay::build);
     registry.add_kind("mil1553.terminal", mil1553::Terminal::build);
     registry.add_kind(flatsat_opm::execution::KIND, flatsat_opm::execution::build);
     registry.add_kind("plugin", flatsat_plugin::build);

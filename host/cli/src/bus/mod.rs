@@ -1,23 +1,26 @@
 //! `flatsat bus`: makes and reads Chapter 10 recordings.
 
+mod cut;
+mod diff;
+mod dump;
+mod infer;
 mod record;
+mod stats;
+mod tolerances;
 
 use std::fs::File;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use flatsat_core::time::Time;
 use flatsat_kernel::parse_duration;
-use flatsat_record::chapter10::{Damage, InTimeOrder, Reader};
-use flatsat_record::dump::{DumpError, Layout, dump};
+use flatsat_record::chapter10::{Damage, Reader};
 use flatsat_record::filter::Filter;
-use flatsat_record::stats::Stats;
 
 use crate::{Failure, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Count the packets, messages and errors in a Chapter 10 recording
+    /// Give the counts, load, rates, response times and errors of a Chapter 10 recording
     #[command(after_help = "Example:\n  flatsat bus stats out/bus.c10 --json")]
     Stats {
         #[arg(value_name = "FILE.c10")]
@@ -28,26 +31,23 @@ pub enum Command {
     },
     /// List the 1553 messages of a Chapter 10 recording, in time order
     #[command(after_help = "Examples:\n  flatsat bus dump out/bus.c10 --errors\n  \
-        flatsat bus dump out/bus.c10 --terminal 1,2 --from 500ms --to 2s --format csv")]
-    Dump {
-        #[arg(value_name = "FILE.c10")]
-        file: PathBuf,
-        /// How to print each message
-        #[arg(long, value_enum, default_value = "text")]
-        format: Format,
-        #[command(flatten)]
-        selection: Selection,
-    },
+        flatsat bus dump out/bus.c10 --terminal 1,2 --from 500ms --to 2s --format csv\n  \
+        flatsat bus dump flight.c10 --icd signals.csv > values.csv")]
+    Dump(dump::Options),
+    /// Find where two Chapter 10 recordings part; exits with 1 if they do
+    #[command(after_help = "Examples:\n  flatsat bus diff good.c10 out/bus.c10\n  \
+        flatsat bus diff good.c10 capture/bus.c10 --align --time-tolerance 50us --ignore response-time")]
+    Diff(diff::Options),
+    /// Write the chosen messages of a Chapter 10 recording to a new one
+    #[command(after_help = "Example:\n  flatsat bus cut flight.c10 --terminal 5 --from 10s --to 20s --out gyro.c10")]
+    Cut(cut::Options),
+    /// Write a bench file from a recording: its terminals, messages and rates, or its replay
+    #[command(after_help = "Examples:\n  flatsat bus infer flight.c10 --out bench.toml\n  \
+        flatsat bus infer flight.c10 --replay --model 5 --out replay.toml")]
+    Infer(infer::Options),
     /// Listen to a real bus through a board, without a bench and without transmitting
     #[command(after_help = "Example:\n  flatsat bus record --serial /dev/ttyUSB0 --for 1m --out capture")]
     Record(record::Options),
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Csv,
-    Jsonl,
 }
 
 #[derive(clap::Args)]
@@ -90,36 +90,14 @@ impl Selection {
 }
 
 pub fn run(command: Command) -> Result<(), Failure> {
-    let printed = match command {
-        Command::Record(options) => return record::run(options),
-        Command::Stats { file, json } => {
-            let stats = Stats::gather(&mut open(&file)?).map_err(|error| unreadable(&file, error))?;
-            warn(&file, &stats.damage);
-            let text = match json {
-                true => serde_json::to_string(&stats).map_err(Failure::run)? + "\n",
-                false => stats.to_string(),
-            };
-            io::stdout().write_all(text.as_bytes())
-        }
-        Command::Dump { file, format, selection } => {
-            let layout = match format {
-                Format::Text => Layout::Text,
-                Format::Csv => Layout::Csv,
-                Format::Jsonl => Layout::JsonLines,
-            };
-            let filter = selection.into_filter()?;
-            let mut messages = InTimeOrder::new(open(&file)?);
-            match dump(&mut messages, &filter, layout, io::stdout().lock()) {
-                Err(DumpError::Read(error)) => return Err(unreadable(&file, error)),
-                Err(DumpError::Write(error)) => Err(error),
-                Ok(()) => {
-                    warn(&file, messages.reader().damage());
-                    Ok(())
-                }
-            }
-        }
-    };
-    terminal::printed(printed)
+    match command {
+        Command::Infer(options) => infer::run(options),
+        Command::Record(options) => record::run(options),
+        Command::Stats { file, json } => stats::run(&file, json),
+        Command::Diff(options) => diff::run(options),
+        Command::Cut(options) => cut::run(options),
+        Command::Dump(options) => dump::run(options),
+    }
 }
 
 fn open(file: &Path) -> Result<Reader<File>, Failure> {
