@@ -8,8 +8,9 @@ use flatsat_core::time::Time;
 use flatsat_kernel::parse_duration;
 use flatsat_record::diff::{self, Kind, Signals};
 
+use super::dump::read_table;
 use super::tolerances::{self, Tolerances};
-use super::{Selection, read_table, unreadable, warn};
+use super::{Selection, unreadable, warn};
 use crate::{Failure, terminal};
 
 #[derive(clap::Args)]
