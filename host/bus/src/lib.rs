@@ -17,6 +17,7 @@ mod memory;
 mod model;
 mod orders;
 mod port;
+pub mod probe;
 mod raw;
 mod stations;
 mod terminal;

@@ -131,6 +131,11 @@ impl BusModel {
         Ok(())
     }
 
+    /// For a probe, which takes the controller's place.
+    pub fn parts(&mut self) -> (&mut Engines, &mut Stations, Option<&Reach>) {
+        (&mut self.engines, &mut self.stations, self.reach.as_ref())
+    }
+
     #[inline]
     fn cue_due(&self) -> Time {
         self.stations.player.as_ref().map_or(Time::MAX, |player| player.due(&self.engines))

@@ -2,7 +2,7 @@
 
 use flatsat_board::interface::BoardHandle;
 use flatsat_board::messages::{Report, Request};
-use flatsat_core::mil1553::{Errand, Handled, Standing};
+use flatsat_core::mil1553::{Cut, Errand, Handled, Standing};
 use flatsat_kernel::{Context, Fault, Publisher, Time};
 
 use super::feed::Feed;
@@ -20,6 +20,8 @@ struct Engine {
 
 pub(crate) struct LockStep {
     pub name: String,
+    /// Where the last burst heard cut an earlier reply short. Only a probe's bursts overlap a reply.
+    pub cut: Option<Cut>,
     handle: BoardHandle,
     /// By address.
     engines: [Option<Engine>; 31],
@@ -32,7 +34,14 @@ pub(crate) struct LockStep {
 impl LockStep {
     pub fn new(name: &str, publisher: &mut Publisher) -> Self {
         let handle = BoardHandle::new(name, publisher);
-        Self { name: name.into(), handle, engines: Default::default(), unsent: Vec::new(), underruns: 0 }
+        Self {
+            name: name.into(),
+            cut: None,
+            handle,
+            engines: Default::default(),
+            unsent: Vec::new(),
+            underruns: 0,
+        }
     }
 
     pub fn attach(&mut self, spec: &TerminalSpec) {
@@ -71,9 +80,10 @@ impl LockStep {
                 }
                 self.engine(address)?.heard_until = burst.end();
                 self.unsent.push(Request::Hear { address, burst: burst.clone() });
-                let Some(Report::Heard { reply: planned, deadline, .. }) = self.exchange(cx)? else {
+                let Some(Report::Heard { reply: planned, deadline, cut, .. }) = self.exchange(cx)? else {
                     return Err(self.out_of_step());
                 };
+                self.cut = cut.map(|(bus, at)| Cut { bus, at });
                 standing = Standing { replies: planned.is_some(), deadline };
                 if let Some(planned) = planned {
                     *reply = planned;

@@ -1,7 +1,7 @@
 //! The wire that a board owns in real time: batches go to it on a tick, and its traffic comes back.
 
 use flatsat_board::interface::{BoardHandle, BoardSpec, LONGEST_MESSAGE};
-use flatsat_board::messages::{Report, Request};
+use flatsat_board::messages::{Report, Request, Traffic};
 use flatsat_core::mil1553::{
     Command, Controller, FaultRule, Handled, Message, Outcome, Record, Status, Subsystem, Terminal, Verdict,
 };
@@ -37,6 +37,8 @@ pub(crate) struct Wire {
     pub counts: WireCounts,
     /// The entry point from which to call [`Self::drain`].
     pub ending: Entry,
+    /// The last message that the board's controller has finished, for a probe to take.
+    pub latest: Option<Traffic>,
     spec: BoardSpec,
     handle: BoardHandle,
     units: Vec<Unit>,
@@ -55,6 +57,7 @@ impl Wire {
             name: board.name.into(),
             counts: WireCounts::default(),
             ending: publisher.subscribes(RUN_ENDING),
+            latest: None,
             spec: board.spec,
             handle: BoardHandle::new(board.name, publisher),
             units: Vec::new(),
@@ -74,6 +77,14 @@ impl Wire {
 
     pub fn overhear(&mut self, table: Vec<Message>) {
         self.overheard = Some(table);
+    }
+
+    pub fn has(&self, address: u8) -> bool {
+        self.units.iter().any(|unit| unit.twin.config().address == address)
+    }
+
+    pub fn is_real(&self) -> bool {
+        self.spec.offer.port.real
     }
 
     pub fn has_real_controller(&self) -> bool {
@@ -185,6 +196,7 @@ impl Wire {
         while let Some(finished) = self.outcomes.pop(cx.now()) {
             controller.take_back(&finished.outcome());
             members.tell_controller(cx, &finished.outcome());
+            self.latest = Some(finished.record);
         }
     }
 

@@ -7,6 +7,7 @@ mod infer;
 mod record;
 mod stats;
 mod tolerances;
+mod validate;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -48,6 +49,10 @@ pub enum Command {
     /// Listen to a real bus through a board, without a bench and without transmitting
     #[command(after_help = "Example:\n  flatsat bus record --serial /dev/ttyUSB0 --for 1m --out capture")]
     Record(record::Options),
+    /// Run the protocol tests of the RT Validation Test Plan against a terminal; exits with 1 if one fails
+    #[command(after_help = "Examples:\n  flatsat bus validate bench.toml --terminal 5 --html rt5.html\n  \
+        flatsat bus validate bench.toml --terminal gyro --spawn --only 5.2.1.3")]
+    Validate(Box<validate::Options>),
 }
 
 #[derive(clap::Args)]
@@ -93,6 +98,7 @@ pub fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Infer(options) => infer::run(options),
         Command::Record(options) => record::run(options),
+        Command::Validate(options) => validate::run(*options),
         Command::Stats { file, json } => stats::run(&file, json),
         Command::Diff(options) => diff::run(options),
         Command::Cut(options) => cut::run(options),
