@@ -51,7 +51,6 @@ fn every_kind_of_transfer_is_decoded_and_no_faulty_one() {
     let done = traffic().run("bus dump bus.c10 --icd icd.csv").succeeds();
     let expected = "\
 time,gyro.rate,gyro.mode,gyro.hot,wheel.demand,clock
-0.0010000,0.3,run,0,4,1259
 0.0010000,0.3,run,0,,
 0.0050000,,,,,1259
 0.0060000,0.4,3,1,4,
@@ -80,6 +79,20 @@ fn check_reads_the_decoded_values() {
     desk.run("check values.csv --properties p.toml").succeeds();
     let done = desk.run("check all.csv --properties p.toml");
     assert!(done.status == Some(1) && done.stdout.contains("0.006"), "{done:?}");
+}
+
+#[test]
+fn a_unit_that_answers_late_misses_its_deadline() {
+    let silent = (0, (Errors::MESSAGE | Errors::TIMEOUT).bits(), &[GYRO][..]);
+    let desk = desk_with(&[silent, silent, silent, (0, 0, &[GYRO, GYRO_STATUS, 1, 4])]);
+    let values = desk.run("bus dump bus.c10 --icd icd.csv").succeeds().stdout;
+    assert!(values.ends_with("gyro.hot\n0.0010000,,,\n0.0040000,0.1,off,1\n"), "{values}");
+    desk.write("values.csv", values);
+    desk.write(
+        "p.toml",
+        "[[properties]]\nname = 'up'\npattern = 'deadline'\np = 'gyro.hot'\nwithin = '2ms'\n",
+    );
+    desk.run("check values.csv --properties p.toml").fails(1, "gyro.hot has no value until 0.004 s");
 }
 
 #[test]
@@ -134,7 +147,7 @@ fn a_real_recording_gives_the_values_that_pychapter10_reads() {
     let header = "name,terminal,subaddress,direction,word (from 1),bits (lsb 0),type,order";
     desk.write("icd.csv", format!("{header}\nx,13,4,T,1..2,,signed,low first\n"));
     let ours = desk.run("bus dump real.c10 --icd icd.csv --channel 3").succeeds().stdout;
-    let ours: Vec<_> = ours.lines().skip(2).map(|row| row.split_once(',').unwrap().1).collect();
+    let ours: Vec<_> = ours.lines().skip(1).map(|row| row.split_once(',').unwrap().1).collect();
     let theirs = desk.spawn(std::process::Command::new(python).args(["-c", PYCHAPTER10, "real.c10"]));
     assert_eq!(ours, theirs.finish().succeeds().stdout.lines().collect::<Vec<_>>());
 }

@@ -181,6 +181,7 @@ fn a_cut_differs_by_what_it_left_out_and_overwrites_nothing() {
     desk.write("junk", "junk");
     desk.run("bus cut junk --out c.c10").fails(2, "junk: not a Chapter 10");
     assert!(!desk.path("c.c10").exists());
+    desk.run("bus diff a.c10 b.c10 --from 1000s").fails(2, "no message to compare");
     desk.run("bus diff a.c10 junk").fails(2, "junk: not a Chapter 10");
     // Only the closing time packet is hurt, so every message is still equal.
     desk.write("short.c10", &before[..before.len() - 1]);

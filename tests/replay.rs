@@ -272,3 +272,15 @@ fn bad_input_is_refused() {
     desk.run("bus infer out/bus.c10 --out bench.toml").fails(2, "cannot write bench.toml");
     assert_eq!(desk.text("bench.toml"), BENCH);
 }
+
+#[test]
+fn the_minor_frame_follows_the_steady_messages() {
+    // Its fastest messages come in pairs, at a mean of 204 Hz.
+    for (_, desk) in real_recordings().filter(|(name, _)| *name == "libirig106-python-sample") {
+        let bench = desk.run("bus infer real.c10").succeeds().stdout;
+        let frames =
+            bench.lines().filter_map(|line| line.strip_prefix("minor_frame = \"")?.strip_suffix("us\""));
+        let errors: Vec<_> = frames.map(|micros| micros.parse::<u64>().unwrap().abs_diff(10_000)).collect();
+        assert!(errors.len() == 4 && errors.iter().all(|&error| error <= 1), "{errors:?}");
+    }
+}

@@ -45,6 +45,10 @@ pub fn run(options: Options) -> Result<(), Failure> {
         TraceError::Table(error) => Failure::input(anyhow!("{name}:{}: {}", error.line, error.cause)),
     })?;
 
+    for (field, known_from) in &checked.late {
+        let when = known_from.map_or("in any row".into(), |at| format!("until {} s", checked.seconds(at)));
+        terminal::say(format_args!("warning: {field} has no value {when}"));
+    }
     let (rows, duration) = (checked.rows, checked.duration);
     for (property, verdict) in properties.iter().zip(&checked.verdicts) {
         if let Some((key, bound)) = property.bound_beyond(duration).filter(|_| verdict.is_cut_short) {

@@ -69,6 +69,11 @@ fn encoding(entry: &Entry) -> Result<Encoding, String> {
 }
 
 fn place(entry: &Entry, Numbering { first_word, bits }: Numbering) -> Result<Place, String> {
+    if let Some((high, low)) = entry.ends("word").filter(|(one, other)| one > other) {
+        let cause =
+            format!("write {low}..{high}, and say in `order` whether the high or the low word is sent first");
+        return Err(entry.error("word", cause));
+    }
     let last_word = first_word + 31;
     let words = entry.span("word", first_word, last_word).filter(|(first, last)| last - first < 4);
     let (first, last) = words.ok_or_else(|| {
@@ -98,7 +103,7 @@ fn place(entry: &Entry, Numbering { first_word, bits }: Numbering) -> Result<Pla
 }
 
 fn scaling(entry: &Entry, encoding: Encoding, width: u32) -> Result<Option<Scaling>, String> {
-    let (scale, offset) = (entry.number("scale")?.unwrap_or(1.0), entry.number("offset")?.unwrap_or(0.0));
+    let (scale, offset) = (entry.factor("scale")?.unwrap_or(1.0), entry.number("offset")?.unwrap_or(0.0));
     match encoding {
         _ if (scale, offset) == (1.0, 0.0) => Ok(None),
         Encoding::Flag | Encoding::Enumeration => {

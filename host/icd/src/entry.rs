@@ -57,6 +57,13 @@ pub(crate) fn whole(text: &str) -> Option<u64> {
     }
 }
 
+/// `2^-15`, or a number alone. A minus sign applies to the whole power.
+fn power(text: &str) -> Option<f64> {
+    let (base, exponent) = text.split_once('^').unwrap_or((text, "1"));
+    let base: f64 = base.trim().parse().ok()?;
+    Some(base.abs().powi(exponent.trim().parse().ok()?).copysign(base))
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Numbering {
     pub first_word: u64,
@@ -136,16 +143,33 @@ impl Entry {
         }
     }
 
-    /// One number, or both ends of a range in either order, within `least..=greatest`.
-    pub fn span(&self, column: &str, least: u64, greatest: u64) -> Option<(u64, u64)> {
+    /// A number, or a quotient or power such as `1/32768`, `2^-15` or `180/2^15`.
+    pub fn factor(&self, column: &str) -> Result<Option<f64>, String> {
+        let Some(text) = self.text(column).filter(|text| text.contains(['/', '^'])) else {
+            return self.number(column);
+        };
+        let (dividend, divisor) = text.split_once('/').unwrap_or((text, "1"));
+        match power(dividend).zip(power(divisor)).map(|(dividend, divisor)| dividend / divisor) {
+            Some(factor) if factor.is_finite() => Ok(Some(factor)),
+            _ => Err(self.expected(column, "a finite number such as 0.5, 1/32768 or 2^-15")),
+        }
+    }
+
+    /// Both ends of a range as they are written, or one number twice.
+    pub fn ends(&self, column: &str) -> Option<(u64, u64)> {
         let text = self.text(column)?;
-        let (one, other) = match ["..", "-", "–", ":"].iter().find_map(|mark| text.split_once(mark)) {
-            Some((one, other)) => (whole(one)?, whole(other)?),
+        match ["..", "-", "–", ":"].iter().find_map(|mark| text.split_once(mark)) {
+            Some((one, other)) => whole(one).zip(whole(other)),
             None => {
                 let number = self.number(column).ok()?.filter(|number| number.fract() == 0.0)? as u64;
-                (number, number)
+                Some((number, number))
             }
-        };
+        }
+    }
+
+    /// One number, or both ends of a range in either order, within `least..=greatest`.
+    pub fn span(&self, column: &str, least: u64, greatest: u64) -> Option<(u64, u64)> {
+        let (one, other) = self.ends(column)?;
         let (low, high) = (one.min(other), one.max(other));
         (low >= least && high <= greatest).then_some((low, high))
     }

@@ -1,5 +1,6 @@
 //! Reads a table saved from a spreadsheet.
 
+use encoding_rs::{Encoding, WINDOWS_1252};
 use flatsat_record::spreadsheet::{self, Row, Sheet};
 
 use crate::assemble::Assembly;
@@ -15,6 +16,10 @@ enum Heading {
 
 pub(crate) fn read(bytes: &[u8], table: &mut Assembly) -> Result<(), String> {
     let located = |error: spreadsheet::Error| format!("row {}: {}", error.line, error.cause);
+    // Excel's plain "CSV" has no mark of its encoding.
+    let is_unicode = Encoding::for_bom(bytes).is_some() || str::from_utf8(bytes).is_ok();
+    let recoded = (!is_unicode).then(|| WINDOWS_1252.decode_without_bom_handling(bytes).0);
+    let bytes = recoded.as_deref().map_or(bytes, str::as_bytes);
     let mut sheet = Sheet::open(bytes, &COLUMNS.concat()).map_err(located)?;
     let (headings, numbering) = header(sheet.header(), sheet.header_line())?;
     while let Some(row) = sheet.next_row().map_err(located)? {

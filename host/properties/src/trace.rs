@@ -1,15 +1,15 @@
 //! Judges a recorded table: time in seconds in the first column, then one column for each field.
 
-use std::convert::Infallible;
 use std::io::Read;
 
 use flatsat_bench::SettingError;
-use flatsat_expr::Source;
+use flatsat_expr::{Condition, Source};
 use flatsat_kernel::{Time, Type, Value, ValueRef, nearest};
 use flatsat_record::spreadsheet::{self, Row, Sheet};
 
-use crate::monitor::{Conditions, Monitor};
-use crate::property::in_property;
+use crate::monitor::Monitor;
+use crate::parts::Truths;
+use crate::property::{CONDITION_KEYS, in_property};
 use crate::untyped::Readings;
 use crate::{Property, Verdict};
 
@@ -37,6 +37,8 @@ pub struct Checked {
     /// The first row's time in nanoseconds.
     pub start: i64,
     pub duration: Time,
+    /// The columns without a value at the start, and when each got one. Only text may never get one.
+    pub late: Vec<(String, Option<Time>)>,
 }
 
 /// A column, read as one type.
@@ -44,22 +46,43 @@ struct Field {
     name: String,
     column: usize,
     value: Value,
-    has_value: bool,
+    known_from: Option<Time>,
 }
 
 struct Fields(Vec<Field>);
 
+struct NoValueYet;
+
 impl Source<usize> for Fields {
-    type Error = Infallible;
+    type Error = NoValueYet;
 
     #[inline]
-    fn value(&mut self, field: usize) -> Result<ValueRef<'_>, Infallible> {
-        Ok(self.0[field].value.view())
+    fn value(&mut self, field: usize) -> Result<ValueRef<'_>, NoValueYet> {
+        let field = &self.0[field];
+        field.known_from.map(|_| field.value.view()).ok_or(NoValueYet)
+    }
+}
+
+/// A property's conditions, by [`CONDITION_KEYS`]. One that needs a missing value is false, unless it is the invariant.
+struct Conditions {
+    all: Vec<Option<Condition<usize>>>,
+    /// The one that must hold at every instant, which only a value can break.
+    invariant: Option<usize>,
+}
+
+impl Conditions {
+    #[inline]
+    fn evaluate(&self, fields: &mut Fields) -> Truths {
+        let [p, q, r, opens, before, until] = std::array::from_fn(|index| {
+            let condition = self.all[index].as_ref();
+            condition.is_some_and(|it| it.holds(fields).unwrap_or(self.invariant == Some(index)))
+        });
+        Truths { p, q, r, opens, closes: before || until }
     }
 }
 
 struct Checker {
-    monitors: Vec<(Monitor, Conditions<usize>)>,
+    monitors: Vec<(Monitor, Conditions)>,
     fields: Fields,
     is_own: bool,
 }
@@ -85,8 +108,8 @@ pub fn check_trace(properties: &[Property], table: impl Read) -> Result<Checked,
     };
     let start = time_of(&first)?;
     let since_start = |time: i64| Time::from_nanos(time.abs_diff(start));
-    let (mut instant, mut line, mut rows) = (start, first.line(), 1);
-    checker.take(&first)?;
+    let (mut instant, mut rows) = (start, 1);
+    checker.take(&first, Time::ZERO)?;
     while let Some(row) = sheet.next_row()? {
         let time = time_of(&row)?;
         if time < instant {
@@ -94,15 +117,16 @@ pub fn check_trace(properties: &[Property], table: impl Read) -> Result<Checked,
             return Err(row.error(format!("time goes back from {from} s to {to} s")).into());
         }
         if time > instant {
-            checker.see(since_start(instant), line)?;
+            checker.see(since_start(instant));
         }
-        checker.take(&row)?;
-        (instant, line, rows) = (time, row.line(), rows + 1);
+        checker.take(&row, since_start(time))?;
+        (instant, rows) = (time, rows + 1);
     }
     let duration = since_start(instant);
-    checker.see(duration, line)?;
+    checker.see(duration);
+    let late = checker.late().map_err(|cause| spreadsheet::Error { line: header_line, cause })?;
     let verdicts = checker.monitors.iter().map(|(monitor, _)| monitor.verdict()).collect();
-    Ok(Checked { verdicts, rows, start, duration })
+    Ok(Checked { verdicts, rows, start, duration, late })
 }
 
 /// Refuses a header which says that the column is not the time in seconds.
@@ -145,10 +169,20 @@ fn seconds(nanos: i64) -> String {
 fn bind(
     properties: &[Property],
     admit: impl Fn(&str) -> Result<(), String>,
-) -> Result<(Vec<Conditions<usize>>, Readings), TraceError> {
+) -> Result<(Vec<Conditions>, Readings), TraceError> {
     let mut readings = Readings::default();
     let bound = properties.iter().enumerate().map(|(index, property)| {
-        Conditions::new(property, |text| readings.parse(text, &admit)).map_err(in_property(index))
+        let all = property.conditions().into_iter().zip(CONDITION_KEYS).map(|(text, key)| {
+            text.map(|text| readings.parse(text, &admit))
+                .transpose()
+                .map_err(|error| SettingError::new(key, error))
+        });
+        let invariant = match property.pattern.name {
+            "universality" | "until" | "weak_until" => Some(0),
+            "response_invariance" => Some(1),
+            _ => None,
+        };
+        Ok(Conditions { all: all.collect::<Result<_, _>>().map_err(in_property(index))?, invariant })
     });
     Ok((bound.collect::<Result<_, _>>().map_err(TraceError::Property)?, readings))
 }
@@ -172,7 +206,7 @@ impl Checker {
         let (conditions, Readings(readings)) = bind(properties, |name| column_of(name, header).map(drop))?;
         let field = |(name, kind): (String, Type)| {
             let column = column_of(&name, header).expect("binding has admitted the name");
-            Field { name, column, value: Value::default_of(kind), has_value: false }
+            Field { name, column, value: Value::default_of(kind), known_from: None }
         };
         Ok(Self {
             monitors: properties.iter().map(Monitor::new).zip(conditions).collect(),
@@ -182,50 +216,54 @@ impl Checker {
     }
 
     #[inline]
-    fn take(&mut self, row: &Row) -> Result<(), spreadsheet::Error> {
+    fn take(&mut self, row: &Row, now: Time) -> Result<(), spreadsheet::Error> {
         for field in &mut self.fields.0 {
-            field.take(row, self.is_own).map_err(|cause| row.error(format!("{}: {cause}", field.name)))?;
+            field
+                .take(row, now, self.is_own)
+                .map_err(|cause| row.error(format!("{}: {cause}", field.name)))?;
         }
         Ok(())
     }
 
-    /// Shows the monitors the instant whose last row is on `line`.
     #[inline]
-    fn see(&mut self, now: Time, line: u64) -> Result<(), spreadsheet::Error> {
-        if now == Time::ZERO
-            && let Some(Field { name, .. }) = self.fields.0.iter().find(|field| !field.has_value)
-        {
-            return Err(spreadsheet::Error {
-                line,
-                cause: format!("{name} has no value at the trace's start"),
-            });
-        }
+    fn see(&mut self, now: Time) {
         for (monitor, conditions) in &mut self.monitors {
             if monitor.decided().is_none() {
-                let Ok(truths) = conditions.evaluate(&mut self.fields);
-                monitor.see(now, truths);
+                monitor.see(now, conditions.evaluate(&mut self.fields));
             }
         }
-        Ok(())
+    }
+
+    fn late(&self) -> Result<Vec<(String, Option<Time>)>, String> {
+        let mut late = Vec::new();
+        for Field { name, value, known_from, .. } in &self.fields.0 {
+            if known_from.is_none() && !matches!(value, Value::Text(_)) {
+                return Err(format!("{name} has no value in any row"));
+            }
+            if *known_from != Some(Time::ZERO) {
+                late.push((name.clone(), *known_from));
+            }
+        }
+        late.sort();
+        late.dedup();
+        Ok(late)
     }
 }
 
 impl Field {
     /// An empty cell leaves the value as it was.
     #[inline]
-    fn take(&mut self, row: &Row, is_own: bool) -> Result<(), String> {
+    fn take(&mut self, row: &Row, now: Time, is_own: bool) -> Result<(), String> {
         match &mut self.value {
             Value::Text(text) if is_own => spreadsheet::recover_text(row.text(self.column)?, text),
-            // Text starts out empty.
-            Value::Text(_) if row.is_empty(self.column) => {}
-            Value::Text(text) => row.text(self.column)?.trim().clone_into(text),
             _ if row.is_empty(self.column) => return Ok(()),
+            Value::Text(text) => row.text(self.column)?.trim().clone_into(text),
             Value::Bool(truth) => *truth = row.truth(self.column)?,
             Value::Int(integer) => *integer = row.integer(self.column)?,
             Value::Float(number) => *number = row.number(self.column)?,
             _ => unreachable!("conditions read only scalars"),
         }
-        self.has_value = true;
+        self.known_from.get_or_insert(now);
         Ok(())
     }
 }

@@ -85,6 +85,11 @@ pub fn run(options: Options) -> Result<(), Failure> {
     let [a, b] = files.map(|file| File::open(file).map_err(|error| unreadable(file, error)));
     let report = diff::diff(a?, b?, &rules).map_err(|error| unreadable(files[error.side], error))?;
     files.iter().zip(&report.damage).for_each(|(file, damage)| warn(file, damage));
+    if report.equal && report.equal_messages == 0 {
+        return Err(Failure::input(anyhow!(
+            "there is no message to compare: none is chosen from either file"
+        )));
+    }
     match options.json {
         true => terminal::print(serde_json::to_string(&report).map_err(Failure::run)?)?,
         false => terminal::print(terminal::harmless(&report))?,
@@ -97,9 +102,6 @@ pub fn run(options: Options) -> Result<(), Failure> {
     }
     if !report.equal {
         return Err(Failure::run(anyhow!("the recordings differ")));
-    }
-    if report.equal_messages == 0 {
-        terminal::say("warning: there was no message to compare");
     }
     Ok(())
 }

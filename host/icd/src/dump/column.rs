@@ -60,7 +60,7 @@ impl<'a> Column<'a> {
 
     /// Appends a value, and tells whether the table allows it.
     #[inline]
-    pub fn push(&self, bits: u64, line: &mut Vec<u8>) -> bool {
+    fn push(&self, bits: u64, line: &mut Vec<u8>) -> bool {
         let signal = self.signal;
         let (number, is_defined) = match (self.kind, signal.whole(bits)) {
             (Type::Bool, _) => {

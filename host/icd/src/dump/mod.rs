@@ -45,40 +45,41 @@ pub struct Report {
 
 /// Writes nothing unless the whole recording can be decoded.
 ///
-/// A trace needs a value for each column at its start, so an extra first row holds each signal's first value.
+/// If the table's first message is faulty, it gets a row without values, so that a trace shows the wait for them.
 pub fn dump(
     icd: &Icd,
     mut recording: impl Read + Seek,
     filter: &Filter,
     mut out: impl Write,
 ) -> Result<Report, DumpError> {
-    let Survey { start, first_bits } = Survey::of(icd, &mut recording, filter)?;
+    let Survey { faulty_start, carried } = Survey::of(icd, &mut recording, filter)?;
     recording.rewind().map_err(DumpError::Rewind)?;
 
     let (mut columns, mut spans, mut absent) = (Vec::new(), Vec::<Range<usize>>::new(), Vec::new());
-    let (mut lines, mut first_row) = (Vec::from(TIME_COLUMN), vec![b'\n']);
-    push_seconds(&mut first_row, start);
-    for (message, first_bits) in icd.messages().iter().zip(first_bits) {
+    let mut lines = Vec::from(TIME_COLUMN);
+    for (message, carried) in icd.messages().iter().zip(carried) {
         let first_column = columns.len();
-        for (signal, bits) in message.signals.iter().zip(first_bits) {
-            let Some(bits) = bits else {
+        for (signal, is_carried) in message.signals.iter().zip(carried) {
+            if !is_carried {
                 absent.push(message.full_name(signal));
                 continue;
-            };
+            }
             let column = Column::new(message.full_name(signal), signal);
             lines.push(b',');
             lines.extend(column.heading());
-            first_row.push(b',');
-            column.push(bits, &mut first_row);
             columns.push(column);
         }
         spans.push(first_column..columns.len());
     }
-    lines.extend(first_row);
     lines.push(b'\n');
+    if let Some(start) = faulty_start {
+        push_seconds(&mut lines, start);
+        lines.resize(lines.len() + columns.len(), b',');
+        lines.push(b'\n');
+    }
 
     let (mut messages, mut values) = (0, 0);
-    let (faulty, damage) = each_message(icd, recording, filter, |message, addressed, data| {
+    let Pass { faulty, damage, .. } = each_message(icd, recording, filter, |message, addressed, data| {
         push_seconds(&mut lines, message.time);
         let mut filled = 0;
         for index in addressed.into_iter().flatten() {
@@ -106,52 +107,63 @@ pub fn dump(
 
 /// What must be known before the first row.
 struct Survey {
-    start: i64,
+    faulty_start: Option<i64>,
     /// For each signal of each message.
-    first_bits: Vec<Vec<Option<u64>>>,
+    carried: Vec<Vec<bool>>,
 }
 
 impl Survey {
     fn of(icd: &Icd, recording: impl Read, filter: &Filter) -> Result<Self, DumpError> {
-        let mut first_bits: Vec<_> =
-            icd.messages().iter().map(|message| vec![None; message.signals.len()]).collect();
-        let (mut longest, mut first) = (vec![0; first_bits.len()], None);
-        each_message(icd, recording, filter, |message, addressed, data| {
-            let (channel, _) = *first.get_or_insert((message.channel, message.time));
+        let mut carried: Vec<_> =
+            icd.messages().iter().map(|message| vec![false; message.signals.len()]).collect();
+        let (mut longest, mut first) = (vec![0; carried.len()], None);
+        let Pass { faulty_start, .. } = each_message(icd, recording, filter, |message, addressed, data| {
+            let channel = *first.get_or_insert(message.channel);
             if channel != message.channel && filter.channels.is_empty() {
                 return Err(DumpError::Channels(channel, message.channel));
             }
             for index in addressed.into_iter().flatten() {
                 if data.len() > longest[index] {
                     longest[index] = data.len();
-                    for (bits, signal) in first_bits[index].iter_mut().zip(&icd.messages()[index].signals) {
-                        *bits = bits.or(signal.bits(data));
+                    for (is_carried, signal) in carried[index].iter_mut().zip(&icd.messages()[index].signals)
+                    {
+                        *is_carried = signal.bits(data).is_some();
                     }
                 }
             }
             Ok(())
         })?;
-        first.map(|(_, start)| Self { start, first_bits }).ok_or(DumpError::NothingToDecode)
+        first.map(|_| Self { faulty_start, carried }).ok_or(DumpError::NothingToDecode)
     }
 }
 
-/// Visits the table's sound messages, with their indexes in rising order. Returns how many were faulty.
+struct Pass {
+    faulty: u64,
+    /// The time of the table's first message, if that is faulty.
+    faulty_start: Option<i64>,
+    damage: Damage,
+}
+
+/// Visits the table's sound messages, with their indexes in rising order.
 fn each_message(
     icd: &Icd,
     recording: impl Read,
     filter: &Filter,
     mut visit: impl FnMut(&Message<'_>, [Option<usize>; 2], &[u16]) -> Result<(), DumpError>,
-) -> Result<(u64, Damage), DumpError> {
+) -> Result<Pass, DumpError> {
     let (mut messages, mut words, mut faulty) = (InTimeOrder::new(Reader::new(recording)), Vec::new(), 0);
+    let mut start = None;
     while let Some(message) = messages.next_message()? {
         let record = message.record(&mut words);
         let [one, other] = icd.addressed(&record);
         if one.or(other).is_some() && filter.accepts(&message) {
-            match sound_data(&record) {
+            let data = sound_data(&record);
+            start.get_or_insert(data.is_none().then_some(message.time));
+            match data {
                 Some(data) => visit(&message, [one.min(other), one.max(other)], data)?,
                 None => faulty += 1,
             }
         }
     }
-    Ok((faulty, messages.reader().damage().clone()))
+    Ok(Pass { faulty, faulty_start: start.flatten(), damage: messages.reader().damage().clone() })
 }

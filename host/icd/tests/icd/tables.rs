@@ -88,6 +88,9 @@ fn mistakes_are_refused_with_row_and_column() {
         ("b,2,31,T,1,,signed", "C (subaddress)"),
         ("b,31,1,T,1,,signed", "D (direction): terminal 31 is broadcast"),
         ("b,2,1,T,0,,signed", "E (word)"),
+        ("b,2,1,T,7..6,,signed,high first", "E (word): write 6..7, and say in `order`"),
+        ("b,2,1,T,1,,signed,,1/0", "I (scale): \"1/0\" is not a finite number"),
+        ("b,2,1,T,1,,signed,,2^x", "I (scale)"),
         ("b,2,1,T,1,,float32", "E (word): this is 16 bits wide, but the type has 32"),
         ("b,2,1,T,1,16,flag", "F (bits)"),
         ("b,2,1,T,1,,real", "G (type)"),
@@ -101,6 +104,20 @@ fn mistakes_are_refused_with_row_and_column() {
     ] {
         let table = format!("{HEADER}\na,1,1,T,1,0..7,unsigned\n{row}\n");
         assert_refused("t.csv", &table, &format!("row 3, column {expected}"));
+    }
+}
+
+#[test]
+fn a_table_in_windows_1252_is_read() {
+    let table = [HEADER.as_bytes(), b",unit\nx,1,1,T,1,0\x967,signed,,,,,,,,\xB0C\n"].concat();
+    assert_eq!(Icd::parse("t.csv", &table).unwrap().messages()[0].signals[0].unit, "°C");
+}
+
+#[test]
+fn a_scale_may_be_a_quotient_or_a_power() {
+    for (scale, value) in [("1/32768", 0.5), ("2^-15", 0.5), ("180 / 2^15", 90.0), ("-2^-14", -1.0)] {
+        let signal = crate::signal(&format!("1,,signed,,{scale}"));
+        assert_eq!(signal.decode(&[0x4000]), Value::Float(value), "{scale}");
     }
 }
 

@@ -80,7 +80,7 @@ fn a_bad_table_is_refused_with_its_line() {
         ("t,on,volts\n0,1,28,5\n", 2, "4 cells"),
         ("t,on,volts\n0.5,1,\"1,234\"\n", 2, "thousands separator"),
         ("t;on;volts\n0,5;1;1.234\n", 2, "thousands separator"),
-        ("t,on,volts\n0,1,\n1,1,28\n", 2, "volts has no value"),
+        ("t,on,volts\n0,1,\n1,1,\n", 1, "volts has no value in any row"),
         ("t,on,volts\n12:00:01,1,28\n", 2, "not a time in seconds"),
         ("t,on,volts\n1e30,1,28\n", 2, "not a time in seconds"),
         ("t,on,volts\n0,1,28\n,1,28\n", 3, "no time"),
@@ -92,5 +92,27 @@ fn a_bad_table_is_refused_with_its_line() {
     ] {
         let Err(TraceError::Table(error)) = check(LOW, table) else { panic!("{cause} was not refused") };
         assert!(error.line == line && error.cause.contains(cause), "{cause}: {error}");
+    }
+}
+
+#[test]
+fn a_value_that_has_not_come_yet_meets_no_demand_and_breaks_no_invariant() {
+    let table = "t,a,b,mode\n0,1,,\n1,0,,\n2,1,1,run\n3,1,0,\n";
+    for (pattern, keys, expected) in [
+        ("deadline", "p = 'b'\nwithin = '1s'", Some("1")),
+        ("deadline", "p = '!b'\nwithin = '1s'", Some("1")),
+        ("deadline", "p = 'mode != \"safe\"'\nwithin = '1s'", Some("1")),
+        ("deadline", "p = 'b'\nwithin = '2s'", None),
+        ("stabilization", "p = 'b'\nwithin = '0.5s'", Some("0.5")),
+        ("absence", "p = '!b'", Some("3")),
+        ("absence", "p = '!a || !b'", Some("1")),
+        ("universality", "p = 'b'", Some("3")),
+        ("universality", "p = 'a && b'", Some("1")),
+        ("universality", "p = 'mode == \"run\"'", None),
+        ("weak_until", "p = 'b'\nq = 't > 5'", Some("3")),
+        ("response_invariance", "p = 'a'\nq = 'b'", Some("3")),
+    ] {
+        let keys = format!("pattern = '{pattern}'\n{keys}");
+        assert_eq!(failed_at(&keys, table).as_deref(), expected, "{keys}");
     }
 }

@@ -7,21 +7,33 @@ use super::{ChannelPair, Problem};
 use crate::chapter10::Reader;
 use crate::filter::Filter;
 
-/// The channels that have messages, and the time of the first chosen one on each.
-pub(super) struct Survey(BTreeMap<u16, Option<i64>>);
+/// The channels that have messages.
+pub(super) struct Survey(BTreeMap<u16, Start>);
+
+/// When a channel's chosen messages begin.
+#[derive(Clone, Copy, Default)]
+struct Start {
+    at_any_time: Option<i64>,
+    in_window: Option<i64>,
+}
 
 impl Survey {
     pub fn of(input: &mut (impl Read + Seek), filter: &Filter, skip_faulty: bool) -> Result<Self, Problem> {
         let at_any_time = Filter { from: None, to: None, ..filter.clone() };
-        let mut channels = BTreeMap::new();
+        let mut channels = BTreeMap::<u16, Start>::new();
         input.rewind().map_err(Problem::Rewind)?;
         let mut reader = Reader::new(&mut *input);
         while let Some(packet) = reader.next_packet()? {
             let mut messages = packet.messages.peekable();
-            if messages.peek().is_some()
-                && let first @ None = channels.entry(packet.channel).or_default()
+            if messages.peek().is_none() {
+                continue;
+            }
+            let start = channels.entry(packet.channel).or_default();
+            while start.in_window.is_none()
+                && let Some(message) = messages.find(|it| at_any_time.chooses(it, skip_faulty))
             {
-                *first = messages.find(|it| at_any_time.chooses(it, skip_faulty)).map(|it| it.time);
+                start.at_any_time.get_or_insert(message.time);
+                start.in_window = filter.accepts(&message).then_some(message.time);
             }
         }
         input.rewind().map_err(Problem::Rewind)?;
@@ -51,8 +63,15 @@ pub(super) fn pair(surveys: &[Survey; 2], wanted: &[u16]) -> Vec<ChannelPair> {
 }
 
 /// The ticks to add to the second recording's times so that both begin together.
+///
+/// If only one has messages before the window, the other was cut to it, so they begin together there.
 pub(super) fn shift([a, b]: &[Survey; 2], pairs: &[ChannelPair]) -> i64 {
-    let first_a = pairs.iter().filter_map(|pair| a.0[&pair.a?]).min();
-    let first_b = pairs.iter().filter_map(|pair| b.0[&pair.b?]).min();
+    let firsts = |time: fn(Start) -> Option<i64>| {
+        let first_a = pairs.iter().filter_map(|pair| time(a.0[&pair.a?])).min();
+        [first_a, pairs.iter().filter_map(|pair| time(b.0[&pair.b?])).min()]
+    };
+    let (at_any_time, in_window) = (firsts(|start| start.at_any_time), firsts(|start| start.in_window));
+    let one_is_cut = (at_any_time[0] == in_window[0]) != (at_any_time[1] == in_window[1]);
+    let [first_a, first_b] = if one_is_cut && !in_window.contains(&None) { in_window } else { at_any_time };
     first_a.zip(first_b).map_or(0, |(a, b)| a - b)
 }

@@ -36,9 +36,9 @@ impl<'a> Schedule<'a> {
             channel.kinds.iter().map(|(&key, kind)| (kind.period(span), key, kind)).collect();
         kinds.sort_by_key(|&(period, _, kind)| (period.unwrap_or(Time::MAX), kind.first));
         let periods: Vec<Time> = kinds.iter().filter_map(|&(period, ..)| period).collect();
-        let shortest = periods.first().unwrap_or(&SHORTEST_FRAME).as_nanos();
-        let micros = (shortest * SHORTEST_FRAME.as_nanos().div_ceil(shortest) + 500) / 1000;
-        let minor_frame = Time::from_micros(micros);
+        let shortest = periods.first().copied().unwrap_or(SHORTEST_FRAME);
+        let steady = kinds.iter().find_map(|&(period, _, kind)| period.filter(|&it| kind.is_steady(it)));
+        let minor_frame = minor_frame(steady.unwrap_or(shortest), shortest);
         let per_frame = |period: Time| minor_frame.as_secs_f64() / period.as_secs_f64();
         let frames = frame_count(&periods.into_iter().map(per_frame).collect::<Vec<_>>());
         let responses = channel.terminals.values().map(Terminal::response_time);
@@ -69,6 +69,18 @@ impl<'a> Schedule<'a> {
         }
         Self { minor_frame, frames, response_time, rows }
     }
+}
+
+/// A multiple of the `steady` period, or the whole fraction of it that is nearest to the `shortest`.
+fn minor_frame(steady: Time, shortest: Time) -> Time {
+    // A recorder's clock may make 10 ms a little less.
+    let least = SHORTEST_FRAME.as_secs_f64() * (1.0 - RATE_TOLERANCE);
+    let steady = steady.as_secs_f64();
+    let frame = match steady < least {
+        true => steady * (least / steady).ceil(),
+        false => steady / (steady / shortest.as_secs_f64()).round().min((steady / least).floor()),
+    };
+    Time::from_micros((frame * 1e6).round() as u64)
 }
 
 /// The fewest frames in which each of these rates, in messages a frame, is nearly a whole number of messages.

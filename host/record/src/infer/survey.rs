@@ -11,6 +11,8 @@ use crate::chapter10::{NANOS_PER_TICK, ReadError, Reader};
 const MAX_CHANNELS: usize = 256;
 /// On one channel. Messages of further kinds are left out of the schedule.
 const MAX_KINDS: usize = 2048;
+/// The most jitter of a steady message, as a share of its period.
+const STEADY_JITTER: f64 = 0.05;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InferError {
@@ -45,6 +47,8 @@ pub(super) struct Kind {
     /// In ticks.
     pub first: i64,
     pub last: i64,
+    /// The sum of the squares of the intervals, in seconds.
+    squares: f64,
     /// What the controller sent in the first.
     pub data: Vec<u16>,
 }
@@ -111,9 +115,10 @@ impl Channel {
         let kind = self.kinds.entry(key).or_insert_with(|| {
             let sent = if second.is_none() && !command.is_transmit() { command.data_words() } else { 0 };
             let data = parts.data.iter().take(sent).copied().collect();
-            Kind { count: 0, on_bus_b: 0, first: time, last: time, data }
+            Kind { count: 0, on_bus_b: 0, first: time, last: time, squares: 0.0, data }
         });
         kind.count += 1;
+        kind.squares += between(kind.last, time).as_secs_f64().powi(2);
         kind.on_bus_b += record.bus as u64;
         (kind.first, kind.last) = (kind.first.min(time), kind.last.max(time));
     }
@@ -153,6 +158,13 @@ impl Kind {
         let lasted = between(self.first, self.last);
         let period = Time::from_nanos(lasted.as_nanos().checked_div(self.count - 1)?);
         (period > Time::ZERO && (lasted + period * 2) * 4 >= span * 3).then_some(period)
+    }
+
+    /// Whether the intervals keep close to their mean, `period`. One interval cannot show that.
+    pub fn is_steady(&self, period: Time) -> bool {
+        let period = period.as_secs_f64();
+        self.count > 2
+            && self.squares / (self.count - 1) as f64 - period.powi(2) <= (STEADY_JITTER * period).powi(2)
     }
 }
 

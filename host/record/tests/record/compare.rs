@@ -149,3 +149,15 @@ fn a_wrong_checksum_survives_a_cut_and_is_never_equal() {
     let report = diff(Cursor::new(&file), Cursor::new(&file), &Options::default()).unwrap();
     assert_eq!((report.equal, report.differences), (false, 0));
 }
+
+#[test]
+fn a_recording_is_aligned_with_its_cut_in_the_window() {
+    let whole = periodic(300, 1);
+    let filter = Filter { from: Some(Time::from_millis(100)), ..Filter::default() };
+    let options = Options { align: true, filter, ..Options::default() };
+    for other in [whole[100..].to_vec(), delayed(&whole[100..], 7), delayed(&whole, 160_000)] {
+        let report = compare(&whole, &other, &options);
+        assert_eq!((report.equal, report.equal_messages), (true, 200));
+    }
+    assert!(compare(&whole[100..], &whole, &options).equal);
+}
