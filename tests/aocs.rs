@@ -95,7 +95,6 @@ fn the_decoded_recording_shows_it_settle() {
 }
 
 #[test]
-#[ignore]
 fn every_terminal_passes_validation() {
     let desk = demo("");
     for terminal in 1..=5 {
