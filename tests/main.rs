@@ -37,5 +37,6 @@ mod stimuli;
 mod stored_states;
 mod support;
 mod tasks;
+mod validation;
 mod wdb;
 mod workers;

@@ -32,6 +32,9 @@ pub struct Options {
     /// Change a dotted key of the bench file; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<Override>,
+    /// Keep the connections between models, which then carry the tests' arbitrary data
+    #[arg(long)]
+    connected: bool,
     /// Simulated seconds per second; a real bus needs 1
     #[arg(long, value_name = "max|FACTOR", default_value = "max")]
     speed: Speed,
@@ -100,15 +103,22 @@ fn parse_paragraph(text: &str) -> Result<String, String> {
     }
 }
 
-pub fn run(options: Options) -> Result<(), Failure> {
+pub fn run(mut options: Options) -> Result<(), Failure> {
     if options.placement.control.is_some() {
         return Err(Failure::input(anyhow!("clients cannot steer a validation; leave --control out")));
+    }
+    // Whoever arms a run means a real board, for which a loopback one must not stand in.
+    if !options.arm {
+        options.placement.local_by_default();
     }
     let source = Source::read(&options.bench)?;
     let mut plan = Plan::parse(source, options.overrides.clone(), &flatsat_models::registry())?;
     (plan.speed, plan.site.armed) = (options.speed, options.arm);
     // They speak of the bench's own traffic.
     plan.properties.clear();
+    // The tests' arbitrary data must not drive other models.
+    plan.connections
+        .retain(|link| options.connected || link.from.split('.').next() == link.to.split('.').next());
     let create = |path: &Option<PathBuf>, opening| {
         path.as_deref().map(|path| create_report(path, opening)).transpose().map_err(Failure::input)
     };

@@ -23,7 +23,7 @@ pub struct Placement {
     /// Start each node as a process on this machine [default for `demo`]
     #[arg(long, group = "mode")]
     spawn: bool,
-    /// Run every model in this process
+    /// Run every model in this process [default for `bus validate`, unless armed]
     #[arg(long, group = "mode")]
     pub local: bool,
     /// server.keys from `flatsat link keys`; needed for any address but loopback
@@ -46,6 +46,10 @@ pub struct Nodes {
 impl Placement {
     pub fn spawn_by_default(&mut self) {
         self.spawn |= self.listen.is_none() && !self.has_keys_for_nodes();
+    }
+
+    pub fn local_by_default(&mut self) {
+        self.local |= self.listen.is_none() && !self.spawn && !self.has_keys_for_nodes();
     }
 
     fn has_keys_for_nodes(&self) -> bool {
