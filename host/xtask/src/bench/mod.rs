@@ -23,6 +23,7 @@ mod script;
 mod store;
 mod table;
 mod usage;
+mod validation;
 
 use anyhow::{Result, ensure};
 
@@ -32,7 +33,7 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 18] = [
+pub const GROUPS: [(&str, Group); 19] = [
     ("scheduler", scheduler::measure),
     ("plugins", plugins::measure),
     ("link", link::measure),
@@ -41,6 +42,7 @@ pub const GROUPS: [(&str, Group); 18] = [
     ("busload", busload::measure),
     ("recording", recording::measure),
     ("icd", icd::measure),
+    ("validation", validation::measure),
     ("leon3", leon3::measure),
     ("gdb", gdb::measure),
     ("coverage", coverage::measure),
