@@ -115,7 +115,7 @@ fn junit_and_html_tell_the_three_results_apart() {
         assert!(text.contains("got no response; allowed: clear status"), "{text}");
     }
     assert!(page.contains("2 passed, 1 failed, 27 not run"));
-    desk.run(&format!("{command} --html bench.toml")).fails(2, "not overwritten");
+    desk.run(&format!("{command} --html bench.toml")).fails(2, "would overwrite");
     assert_eq!(desk.text("bench.toml"), UNIT);
 }
 

@@ -1,7 +1,7 @@
 //! `flatsat test`: runs each script on a bench of its own.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -74,7 +74,12 @@ impl Options {
     fn test_all(&self) -> Result<(), Failure> {
         let files = find_scripts(&self.scripts).map_err(Failure::input)?;
         self.out.as_deref().map_or(Ok(()), folder::check_unused)?;
-        let junit = self.junit.as_deref().map(create_report).transpose().map_err(Failure::input)?;
+        let junit = self
+            .junit
+            .as_deref()
+            .map(|path| run::folder::create_report(path, "<?xml"))
+            .transpose()
+            .map_err(Failure::input)?;
         self.coverage.clear()?;
         let interruption = catch_interruption()?;
         let (mut cases, mut names, mut first_trouble) = (Vec::new(), HashSet::new(), None);
@@ -207,15 +212,6 @@ fn bench_near(script: &Path) -> Result<PathBuf, Failure> {
         let script = script.display();
         Failure::input(anyhow!("no bench.toml is beside {script} or one folder up; name one with --bench"))
     })
-}
-
-/// Replaces an earlier report, but nothing else, such as the first of `--junit *.rhai`.
-fn create_report(path: &Path) -> anyhow::Result<File> {
-    let is_other =
-        path.is_file() && !fs::read(path).is_ok_and(|old| old.is_empty() || old.starts_with(b"<?xml"));
-    anyhow::ensure!(!is_other, "--junit would overwrite {}; name a file like report.xml", path.display());
-    let created = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
-    created.with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// The script's name, with a number if another has it too.

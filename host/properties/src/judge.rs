@@ -115,8 +115,7 @@ impl Judge {
         let (now, mut all_decided) = (cx.now(), true);
         for (monitor, conditions) in self.monitors.iter_mut().zip(&self.conditions) {
             if monitor.decided().is_none() {
-                let Ok(truths) = conditions.evaluate(cx);
-                monitor.see(now, truths);
+                monitor.see(now, conditions.evaluate(cx));
                 all_decided &= monitor.decided().is_some();
             }
         }

@@ -36,7 +36,11 @@ impl fmt::Display for Verdict {
 }
 
 /// A property's conditions, bound to fields of the type `F`.
-pub(crate) struct Conditions<F>([Option<Condition<F>>; 6]);
+pub(crate) struct Conditions<F> {
+    all: [Option<Condition<F>>; 6],
+    /// The one that must hold at every instant, which only a value can break.
+    invariant: Option<usize>,
+}
 
 impl<F: Copy> Conditions<F> {
     pub fn new(
@@ -47,19 +51,22 @@ impl<F: Copy> Conditions<F> {
         for ((condition, text), key) in all.iter_mut().zip(property.conditions()).zip(CONDITION_KEYS) {
             *condition = text.map(&mut parse).transpose().map_err(|error| SettingError::new(key, error))?;
         }
-        Ok(Self(all))
+        let invariant = match property.pattern.name {
+            "universality" | "until" | "weak_until" => Some(0),
+            "response_invariance" => Some(1),
+            _ => None,
+        };
+        Ok(Self { all, invariant })
     }
 
+    /// A condition that needs a value which the source lacks is false, unless it is the invariant.
     #[inline]
-    pub fn evaluate<S: Source<F>>(&self, source: &mut S) -> Result<Truths, S::Error> {
-        let mut holds = |index: usize| self.0[index].as_ref().map_or(Ok(false), |it| it.holds(source));
-        Ok(Truths {
-            p: holds(0)?,
-            q: holds(1)?,
-            r: holds(2)?,
-            opens: holds(3)?,
-            closes: holds(4)? || holds(5)?,
-        })
+    pub fn evaluate<S: Source<F>>(&self, source: &mut S) -> Truths {
+        let [p, q, r, opens, before, until] = std::array::from_fn(|index| {
+            let condition = self.all[index].as_ref();
+            condition.is_some_and(|it| it.holds(source).unwrap_or(self.invariant == Some(index)))
+        });
+        Truths { p, q, r, opens, closes: before || until }
     }
 }
 

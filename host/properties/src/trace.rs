@@ -3,13 +3,12 @@
 use std::io::Read;
 
 use flatsat_bench::SettingError;
-use flatsat_expr::{Condition, Source};
+use flatsat_expr::Source;
 use flatsat_kernel::{Time, Type, Value, ValueRef, nearest};
 use flatsat_record::spreadsheet::{self, Row, Sheet};
 
-use crate::monitor::Monitor;
-use crate::parts::Truths;
-use crate::property::{CONDITION_KEYS, in_property};
+use crate::monitor::{Conditions, Monitor};
+use crate::property::in_property;
 use crate::untyped::Readings;
 use crate::{Property, Verdict};
 
@@ -63,26 +62,8 @@ impl Source<usize> for Fields {
     }
 }
 
-/// A property's conditions, by [`CONDITION_KEYS`]. One that needs a missing value is false, unless it is the invariant.
-struct Conditions {
-    all: Vec<Option<Condition<usize>>>,
-    /// The one that must hold at every instant, which only a value can break.
-    invariant: Option<usize>,
-}
-
-impl Conditions {
-    #[inline]
-    fn evaluate(&self, fields: &mut Fields) -> Truths {
-        let [p, q, r, opens, before, until] = std::array::from_fn(|index| {
-            let condition = self.all[index].as_ref();
-            condition.is_some_and(|it| it.holds(fields).unwrap_or(self.invariant == Some(index)))
-        });
-        Truths { p, q, r, opens, closes: before || until }
-    }
-}
-
 struct Checker {
-    monitors: Vec<(Monitor, Conditions)>,
+    monitors: Vec<(Monitor, Conditions<usize>)>,
     fields: Fields,
     is_own: bool,
 }
@@ -169,20 +150,10 @@ fn seconds(nanos: i64) -> String {
 fn bind(
     properties: &[Property],
     admit: impl Fn(&str) -> Result<(), String>,
-) -> Result<(Vec<Conditions>, Readings), TraceError> {
+) -> Result<(Vec<Conditions<usize>>, Readings), TraceError> {
     let mut readings = Readings::default();
     let bound = properties.iter().enumerate().map(|(index, property)| {
-        let all = property.conditions().into_iter().zip(CONDITION_KEYS).map(|(text, key)| {
-            text.map(|text| readings.parse(text, &admit))
-                .transpose()
-                .map_err(|error| SettingError::new(key, error))
-        });
-        let invariant = match property.pattern.name {
-            "universality" | "until" | "weak_until" => Some(0),
-            "response_invariance" => Some(1),
-            _ => None,
-        };
-        Ok(Conditions { all: all.collect::<Result<_, _>>().map_err(in_property(index))?, invariant })
+        Conditions::new(property, |text| readings.parse(text, &admit)).map_err(in_property(index))
     });
     Ok((bound.collect::<Result<_, _>>().map_err(TraceError::Property)?, readings))
 }

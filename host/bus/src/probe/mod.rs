@@ -25,6 +25,7 @@ pub struct Plug {
     pub spec: TerminalSpec,
     /// Places in the shop.
     bus_place: usize,
+    /// That of a controller which cannot merely be unplugged.
     controller_place: Option<usize>,
 }
 
@@ -38,8 +39,9 @@ impl Plug {
                 for port in ports.filter(|port| port.target.as_ref().is_none_or(|target| target == bus)) {
                     match serde_json::from_str(&port.settings) {
                         Ok(Role::Terminal(spec)) => terminals.push((model.name.clone(), spec)),
-                        Ok(_) => controller_place = Some(place),
-                        Err(_) => {}
+                        Ok(Role::Raw(_)) => controller_place = Some(place),
+                        Ok(_) if model.works_ahead || model.stops => controller_place = Some(place),
+                        _ => {}
                     }
                 }
             }
@@ -49,11 +51,10 @@ impl Plug {
         plugs
     }
 
-    /// Call it before the run. A controller that is a processor, or may end the run, is not started. Any
+    /// Call it before the run. A controller that is a processor or a replay, or may end the run, is not started. Any
     /// other is only unplugged, so that the timeline can still call it.
     pub fn leave_controller_out(&self, bench: &mut Bench) {
-        let shop = bench.kernel.shop();
-        if let Some(place) = self.controller_place.filter(|&at| shop[at].works_ahead || shop[at].stops) {
+        if let Some(place) = self.controller_place {
             bench.kernel.leave_out(place, None);
         }
     }

@@ -40,7 +40,9 @@ pub enum Command {
         flatsat bus diff good.c10 capture/bus.c10 --align --time-tolerance 50us --ignore response-time")]
     Diff(diff::Options),
     /// Write the chosen messages of a Chapter 10 recording to a new one
-    #[command(after_help = "Example:\n  flatsat bus cut flight.c10 --terminal 5 --from 10s --to 20s --out gyro.c10")]
+    #[command(
+        after_help = "Example:\n  flatsat bus cut flight.c10 --terminal 5 --from 10s --to 20s --out gyro.c10"
+    )]
     Cut(cut::Options),
     /// Write a bench file from a recording: its terminals, messages and rates, or its replay
     #[command(after_help = "Examples:\n  flatsat bus infer flight.c10 --out bench.toml\n  \

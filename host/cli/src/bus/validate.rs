@@ -1,10 +1,9 @@
 //! `flatsat bus validate`.
 
-use std::fs::{self, File};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow};
 use flatsat_bench::{Bench, Override, Plan, Source};
 use flatsat_bus::probe::{Hindrance, Plug, Probe, Site};
 use flatsat_core::mil1553::validation::PARAGRAPHS;
@@ -13,7 +12,7 @@ use flatsat_validation::{BenchTerminal, Claims, Report, Subaddress, is_selected,
 
 use crate::Failure;
 use crate::process::catch_interruption;
-use crate::run::Placement;
+use crate::run::{Placement, folder};
 use crate::terminal::{self, Progress};
 
 #[derive(clap::Args)]
@@ -120,7 +119,7 @@ pub fn run(mut options: Options) -> Result<(), Failure> {
     plan.connections
         .retain(|link| options.connected || link.from.split('.').next() == link.to.split('.').next());
     let create = |path: &Option<PathBuf>, opening| {
-        path.as_deref().map(|path| create_report(path, opening)).transpose().map_err(Failure::input)
+        path.as_deref().map(|path| folder::create_report(path, opening)).transpose().map_err(Failure::input)
     };
     let (junit, html) = (create(&options.junit, "<?xml")?, create(&options.html, "<!DOCTYPE html>")?);
     let interruption = catch_interruption()?;
@@ -144,19 +143,6 @@ pub fn run(mut options: Options) -> Result<(), Failure> {
         ([0, ..], _) => Err(Failure::undecided(anyhow!("no paragraph could be run"))),
         _ => Ok(()),
     }
-}
-
-/// Replaces an earlier report, which begins with `opening`, but nothing else.
-fn create_report(path: &Path, opening: &str) -> anyhow::Result<File> {
-    let is_report = |old: Vec<u8>| old.is_empty() || old.starts_with(opening.as_bytes());
-    let is_other = path.is_file() && !fs::read(path).is_ok_and(is_report);
-    ensure!(
-        !is_other,
-        "{} is no earlier report, so it is not overwritten; name another file",
-        path.display()
-    );
-    let created = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
-    created.with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl Options {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow, ensure};
 
 use crate::Failure;
 
@@ -47,4 +47,17 @@ pub fn create_new(file: &Path) -> io::Result<File> {
 
 pub fn write_new(file: &Path, content: &[u8]) -> io::Result<()> {
     create_new(file)?.write_all(content)
+}
+
+/// Replaces an earlier report, which begins with `opening`, but nothing else, such as the first of `--junit *.rhai`.
+pub fn create_report(path: &Path, opening: &str) -> anyhow::Result<File> {
+    let is_report = |old: Vec<u8>| old.is_empty() || old.starts_with(opening.as_bytes());
+    let is_other = path.is_file() && !fs::read(path).is_ok_and(is_report);
+    ensure!(
+        !is_other,
+        "the report would overwrite {}, which is no earlier report; name another file",
+        path.display()
+    );
+    let created = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
+    created.with_context(|| format!("cannot write {}", path.display()))
 }
