@@ -5,6 +5,7 @@ import statistics
 import struct
 import sys
 from collections import defaultdict
+from itertools import pairwise
 
 from chapter10 import C10
 
@@ -29,7 +30,7 @@ def spread(values):
 
 
 def timing(channel, commands, messages):
-    intervals = [(later.ipts - earlier.ipts) / 10 for earlier, later in zip(messages, messages[1:])]
+    intervals = [(later.ipts - earlier.ipts) / 10 for earlier, later in pairwise(messages)]
     gaps = [gaps_us(message) for message in messages if not is_faulty(message)]
     return {
         "channel": channel,
