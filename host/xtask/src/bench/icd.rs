@@ -55,7 +55,7 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
     let short_messages = record(SHORT_SECONDS)?.bus_messages as usize;
     fs::rename(lab.path(RECORDING), lab.path(SHORT))?;
     let csv = String::from_utf8(output(decode(&[], SHORT))?)?;
-    let cells = csv.lines().skip(2).flat_map(|row| row.split(',').skip(1));
+    let cells = csv.lines().skip(1).flat_map(|row| row.split(',').skip(1));
     let cells = cells.filter(|cell| !cell.is_empty()).count();
     ensure!(cells == short_messages * SIGNALS.len(), "{short_messages} messages gave {cells} values");
     let seconds = (SHORT_SECONDS * LARGE_BYTES).div_ceil(fs::metadata(lab.path(SHORT))?.len());
