@@ -15,8 +15,18 @@ use crate::{BenchError, ModelPlan, Override, Period, Registry, SettingError, Sit
 
 /// The version of the bench file format.
 const FORMAT: i64 = 1;
-const SECTIONS: [&str; 9] =
-    ["bench", "models", "connections", "timeline", "record", "network", "stimuli", "properties", "campaign"];
+const SECTIONS: [&str; 10] = [
+    "bench",
+    "models",
+    "connections",
+    "timeline",
+    "record",
+    "network",
+    "stimuli",
+    "properties",
+    "campaign",
+    "console",
+];
 
 #[derive(Clone)]
 pub struct Plan {
@@ -31,10 +41,11 @@ pub struct Plan {
     pub network: Network,
     pub site: Site,
     pub models: Vec<ModelPlan>,
-    /// These three are as they were written, for their own crates to read.
+    /// These four are as they were written, for their own crates to read.
     pub stimuli: Vec<(String, Table)>,
     pub properties: Vec<Table>,
     pub campaign: Table,
+    pub console: Table,
     pub(crate) registry: Registry,
     /// The tables of each of the registry's sections.
     pub(crate) services: Vec<Vec<(String, Table)>>,
@@ -135,6 +146,7 @@ impl Plan {
             stimuli: Vec::new(),
             properties: Vec::new(),
             campaign: Table::new(),
+            console: Table::new(),
             registry: registry.clone(),
             services: Vec::new(),
             connections: Vec::new(),
@@ -250,6 +262,7 @@ impl Plan {
         self.read_network(section(&mut root, "network")?)?;
         self.properties = section(&mut root, "properties")?;
         self.campaign = section(&mut root, "campaign")?;
+        self.console = section(&mut root, "console")?;
         let decisive = root.iter().filter(|(key, _)| !["models", "record"].contains(&key.as_str()));
         self.decisive = decisive.map(|(key, value)| (key.clone(), value.clone())).collect();
         self.stimuli = named_tables(&mut root, "stimuli")?;
