@@ -1,0 +1,177 @@
+// Strip charts of fields against simulated time, sampled at each frame.
+
+import { el, fields, formatValue, setText, watch } from "./core.js";
+
+/** Samples kept for each field: a minute of a running bench. */
+const CAPACITY = 1200;
+const COLOURS = 6;
+const DASHES = [[], [6, 3], [2, 2]];
+const MARGIN = { left: 58, right: 10, top: 8, bottom: 18 };
+
+const dirty = new Set();
+let palette = null;
+document.addEventListener("theme", () => (palette = null));
+
+function readPalette() {
+  const style = getComputedStyle(document.documentElement);
+  const read = (name) => style.getPropertyValue(`--${name}`);
+  const series = Array.from({ length: COLOURS }, (_, index) => read(`series-${index}`));
+  return { grid: read("line"), label: read("dim"), font: `10px ${read("mono")}`, series };
+}
+
+/** Runs `draw` before the next paint, once however often it is asked for. */
+function schedule(draw) {
+  if (!dirty.size) {
+    requestAnimationFrame(() => {
+      const due = [...dirty];
+      dirty.clear();
+      palette ??= readPalette();
+      for (const action of due) action();
+    });
+  }
+  dirty.add(draw);
+}
+
+/** The last samples of several fields, oldest first, in memory that never grows. */
+class History {
+  constructor(series) {
+    this.times = new Float64Array(CAPACITY);
+    this.columns = Array.from({ length: series }, () => new Float64Array(CAPACITY));
+    this.length = 0;
+  }
+
+  /** Returns whether anything changed. */
+  add(time, values) {
+    // Time goes back at a restore, and what followed that instant no longer happened.
+    while (this.length && this.times[this.length - 1] > time) this.length--;
+    if (this.times[this.length - 1] === time) {
+      if (values.every((value, index) => Object.is(value, this.columns[index][this.length - 1]))) return false;
+      this.length--;
+    }
+    if (this.length === CAPACITY) {
+      for (const column of [this.times, ...this.columns]) column.copyWithin(0, 1);
+      this.length--;
+    }
+    this.times[this.length] = time;
+    values.forEach((value, index) => (this.columns[index][this.length] = value));
+    this.length++;
+    return true;
+  }
+
+  range() {
+    let [low, high] = [Infinity, -Infinity];
+    for (const column of this.columns) {
+      for (let at = 0; at < this.length; at++) {
+        if (!Number.isFinite(column[at])) continue;
+        low = Math.min(low, column[at]);
+        high = Math.max(high, column[at]);
+      }
+    }
+    if (low > high) return [0, 1];
+    const margin = Math.max((high - low) * 0.06, Math.abs(high) * 1e-9);
+    const flat = Math.abs(high) * 0.1 || 1;
+    return low === high ? [low - flat, high + flat] : [low - margin, high + margin];
+  }
+}
+
+/** At most about `count` round numbers between `low` and `high`, with their labels. */
+function ticks(low, high, count) {
+  const rough = (high - low) / Math.max(count, 2);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const first = Math.ceil(low / step);
+  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => {
+    const value = Number(((first + index) * step).toPrecision(12));
+    const [plain, exponential] = [String(value), value.toExponential()];
+    return [value, plain.length > 7 && exponential.length < plain.length ? exponential : plain];
+  });
+}
+
+function paint(context, width, height, history, stepped) {
+  context.clearRect(0, 0, width, height);
+  if (!history.length) return;
+  const { times, length } = history;
+  const [start, end] = [times[0], length > 1 ? times[length - 1] : times[0] + 1];
+  const [low, high] = history.range();
+  context.font = palette.font;
+  const levels = ticks(low, high, height / 36);
+  const left = Math.max(MARGIN.left, ...levels.map(([, label]) => context.measureText(label).width + 8));
+  const [right, top, bottom] = [width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
+  const x = (time) => left + ((time - start) / (end - start)) * (right - left);
+  const y = (value) => bottom - ((value - low) / (high - low)) * (bottom - top);
+
+  const label = (text, atX, atY, align) => {
+    Object.assign(context, { fillStyle: palette.label, textAlign: align, textBaseline: "middle" });
+    context.fillText(text, atX, atY);
+    context.fillStyle = palette.grid;
+  };
+  for (const [value, text] of levels) {
+    label(text, left - 6, y(value), "right");
+    context.fillRect(left, Math.round(y(value)), right - left, 1);
+  }
+  for (const [time, text] of ticks(start, end, width / 90)) {
+    label(`${text} s`, x(time), bottom + 11, x(time) > right - 24 ? "right" : "center");
+    context.fillRect(Math.round(x(time)), top, 1, bottom - top);
+  }
+
+  history.columns.forEach((column, series) => {
+    // Lines of one device pixel are several times cheaper to draw than wider ones.
+    Object.assign(context, { strokeStyle: palette.series[series % COLOURS], fillStyle: palette.series[series % COLOURS], lineWidth: 1 });
+    context.setLineDash(DASHES[series % DASHES.length]);
+    context.beginPath();
+    for (let at = 0; at < length; at++) {
+      if (!Number.isFinite(column[at])) continue;
+      const joined = Number.isFinite(column[at - 1]);
+      if (joined && stepped[series]) context.lineTo(x(times[at]), y(column[at - 1]));
+      context[joined ? "lineTo" : "moveTo"](x(times[at]), y(column[at]));
+    }
+    context.stroke();
+    context.fillRect(x(times[length - 1]) - 2, y(column[length - 1]) - 2, 4, 4);
+  });
+}
+
+/** Adds a chart of `paths` to `container`. It asks for values only while its view is shown. */
+export function plot(container, paths) {
+  const history = new History(paths.length);
+  const stepped = paths.map((path) => fields.get(path)?.type === "bool");
+  const latest = paths.map(() => el("b", {}, "–"));
+  const keys = paths.map((path, index) =>
+    el("span", {}, el("i", { class: `series-${index % COLOURS}` }), el("span", { class: "dim" }, path), latest[index], fields.get(path)?.unit),
+  );
+  const canvas = el("canvas", { role: "img", "aria-label": `Plot of ${paths.join(", ")}` });
+  const figure = el("figure", { class: "plot" }, el("figcaption", { class: "mono" }, keys), canvas);
+  container.append(figure);
+
+  const context = canvas.getContext("2d");
+  let [width, height] = [0, 0];
+  const draw = () => width && paint(context, width, height, history, stepped);
+  const redraw = () => schedule(draw);
+  const sizes = new ResizeObserver(([{ contentRect }]) => {
+    ({ width, height } = contentRect);
+    canvas.width = width * devicePixelRatio;
+    canvas.height = height * devicePixelRatio;
+    context.scale(devicePixelRatio, devicePixelRatio);
+    redraw();
+  });
+  sizes.observe(canvas);
+  document.addEventListener("theme", redraw);
+
+  const stop = watch(
+    () => (width ? paths : []),
+    ({ time, values }) => {
+      // A frame without the values leaves a gap in the line.
+      if (!width && !Number.isFinite(history.columns[0][history.length - 1])) return;
+      if (!history.add(time, paths.map((path) => Number(values[path] ?? NaN)))) return;
+      paths.forEach((path, index) => setText(latest[index], formatValue(values[path])));
+      redraw();
+    },
+  );
+  return {
+    remove() {
+      stop();
+      sizes.disconnect();
+      document.removeEventListener("theme", redraw);
+      figure.remove();
+    },
+  };
+}
