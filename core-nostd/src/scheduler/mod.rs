@@ -201,16 +201,26 @@ impl<E: Copy, S: Storage> Scheduler<E, S> {
     pub fn pending(&self) -> impl Iterator<Item = Pending<E>> {
         let firsts = (0..self.slots.len()).map(|slot| self.tree.get(slot)).filter(|&key| key != EMPTY);
         firsts.flat_map(move |key| {
-            let group = core::iter::successors(self.slots.get(slot_of(key)), |slot| {
-                self.slots.get(slot.next as usize)
-            });
-            group.map(move |slot| Pending {
+            self.group(slot_of(key)).map(move |slot| Pending {
                 event: slot.event,
                 due: due_of(key),
                 period: slot.period,
                 rank: rank_of(key),
             })
         })
+    }
+
+    /// Visits the events that have yet to run at this instant. A stable sort by the number that comes
+    /// with each puts them in their order.
+    pub fn for_each_left(&self, mut visit: impl FnMut(u64, E)) {
+        self.group(self.cursor as usize).for_each(|slot| visit(0, slot.event));
+        self.tree.for_each_below(1, key(self.now + Time::from_nanos(1), 0, 0), &mut |key| {
+            self.group(slot_of(key)).for_each(|slot| visit(rank_of(key), slot.event));
+        });
+    }
+
+    fn group(&self, first: usize) -> impl Iterator<Item = &Slot<E>> {
+        core::iter::successors(self.slots.get(first), |slot| self.slots.get(slot.next as usize))
     }
 
     /// Moves the clock forward to `time`, or as far as the next event allows.

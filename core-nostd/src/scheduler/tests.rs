@@ -82,6 +82,11 @@ proptest! {
             list.sort_unstable();
             prop_assert_eq!(queue.now().as_nanos(), now);
             prop_assert_eq!(queue.next_due().as_nanos(), list.first().map_or(u64::MAX, |event| event.0));
+            let mut left = Vec::new();
+            queue.for_each_left(|order, event| left.push((order, event)));
+            left.sort_by_key(|&(order, _)| order);
+            let due = list.iter().filter(|event| event.0 == now).map(|event| event.1);
+            prop_assert!(left.iter().map(|&(_, event)| event).eq(due));
         }
     }
 }

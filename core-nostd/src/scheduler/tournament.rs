@@ -34,6 +34,18 @@ impl<S: Storage> Tournament<S> {
         self.pairs.as_flattened()[self.leaves() + leaf]
     }
 
+    /// Visits the keys below `limit` that are under `node`, in no order.
+    pub fn for_each_below(&self, node: usize, limit: u128, visit: &mut impl FnMut(u128)) {
+        match self.pairs.as_flattened().get(node) {
+            Some(&key) if key < limit && node >= self.leaves() => visit(key),
+            Some(&key) if key < limit => {
+                self.for_each_below(2 * node, limit, visit);
+                self.for_each_below(2 * node + 1, limit, visit);
+            }
+            _ => {}
+        }
+    }
+
     #[inline]
     pub fn set(&mut self, leaf: usize, key: u128) {
         let mut node = self.leaves() + leaf;

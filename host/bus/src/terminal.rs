@@ -132,6 +132,13 @@ impl TerminalPort {
         Ok(Self { outbox, service })
     }
 
+    /// Declares that hearing of a message never makes the model give an order. The bus then need not
+    /// wait for its node before the terminal's next message.
+    pub fn only_listens(self, publisher: &mut Publisher) -> Self {
+        publisher.never_appends(self.service);
+        self
+    }
+
     /// The message that has just been carried out, if that is why the model's handler runs.
     #[inline]
     pub fn message<'a>(&self, entry: Entry, argument: ValueRef<'a>) -> Option<Handled<'a>> {

@@ -105,7 +105,7 @@ impl Kernel {
     /// A field's present value, for which it waits if a node is working on it.
     #[inline]
     pub fn get(&mut self, field: FieldRef) -> Result<ValueRef<'_>, Failure> {
-        if !self.pending.is_empty() {
+        if !self.pipeline.pending.is_empty() {
             self.transition(State::Standby, State::Standby, |kernel| kernel.settle_field(field.0))?;
         }
         Ok(self.fields.value(field.0))

@@ -90,7 +90,8 @@ impl Kernel {
         }
         connector.kernel.descriptions = descriptions;
         connector.wire(wiring)?;
-        connector.plan_pipelining();
+        connector.kernel.plan_pipelining();
+        connector.kernel.plan_lookahead();
         connector.kernel.fields.seal();
         Ok(connector.kernel)
     }
@@ -259,37 +260,5 @@ impl Connector {
         sources.insert(target, source);
         fields.interests[source].connected_to.push(target);
         Ok(())
-    }
-
-    /// Finds the remote models that the run need not wait for, and who must wait for them instead.
-    fn plan_pipelining(&mut self) {
-        let Kernel { models, descriptions, fields, .. } = &mut self.kernel;
-        for (model, (slot, description)) in models.iter_mut().zip(descriptions.iter()).enumerate() {
-            let Some(proxy) = slot.proxy.as_mut().filter(|_| description.pipelined()) else { continue };
-            let own = (slot.first_field..).zip(&description.fields).filter(|(_, info)| info.access.is_own());
-            let mut reached: Vec<_> = own.map(|(handle, _)| fields.bound(handle)).collect();
-            let direct = reached.len();
-            let mut next = 0;
-            while let Some(&field) = reached.get(next) {
-                reached.extend(&fields.interests[field].connected_to);
-                next += 1;
-            }
-            // A write that raises an interrupt must be seen at its instant. One that comes back to
-            // the model along a connection must reach it before its next handler.
-            let needs_waiting = |interest: &Interest| {
-                interest.on_write.is_some() || interest.copies.iter().any(|copy| copy.0 == model)
-            };
-            proxy.pipelined = !reached[direct..].iter().any(|&field| needs_waiting(&fields.interests[field]));
-            if proxy.pipelined {
-                reached.into_iter().for_each(|field| fields.interests[field].late_writers.push(model));
-            }
-        }
-        for interest in &fields.interests {
-            for &(model, _) in &interest.copies {
-                if let Some(proxy) = &mut models[model].proxy {
-                    proxy.waits_for.extend(interest.late_writers.iter().filter(|&&writer| writer != model));
-                }
-            }
-        }
     }
 }

@@ -53,6 +53,8 @@ pub struct EntryInfo {
     pub role: Role,
     pub argument: Type,
     pub result: Type,
+    /// Its handler leaves the model's outboxes alone.
+    pub never_appends: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,6 +16,8 @@ const MAX_PER_INSTANT: u32 = 1_000_000;
 pub(crate) enum Wait {
     ForResult,
     IfNeeded,
+    /// The same for an event from the queue, whose followers may be sent meanwhile.
+    AsEvent,
 }
 
 /// Interrupt services that are due at this instant.

@@ -2,6 +2,7 @@
 
 use crate::kernel::{Binding, Kernel, ModelId, Target};
 use crate::oversight::Attendants;
+use crate::pipeline::Serial;
 use crate::router::Address;
 use crate::{Fault, FieldRef, Subject, Value, ValueRef};
 
@@ -36,6 +37,8 @@ pub(crate) struct Interest {
     pub copies: Vec<(ModelId, u32)>,
     /// The pipelined models whose writes reach the field.
     pub late_writers: Vec<ModelId>,
+    /// The latest call whose write to the field a connection has since replaced.
+    pub outdates: Serial,
 }
 
 #[derive(Default)]
@@ -110,6 +113,16 @@ impl Fields {
 
     pub fn owner(&self, field: FieldId) -> ModelId {
         self.interests[field].owner
+    }
+
+    /// These fields, and after them all that their values flow to.
+    pub fn downstream(&self, mut reached: Vec<FieldId>) -> Vec<FieldId> {
+        let mut next = 0;
+        while let Some(&field) = reached.get(next) {
+            reached.extend(&self.interests[field].connected_to);
+            next += 1;
+        }
+        reached
     }
 
     /// Counts the head of every chain of connections as written, so that its first value flows.
@@ -300,7 +313,10 @@ impl Kernel {
     /// Writes a field as a connection does.
     #[inline]
     pub(crate) fn feed(&mut self, field: FieldId, value: ValueRef) {
-        let cell = self.cell(field);
+        if self.fields.cells[field].special {
+            self.prepare_feed(field);
+        }
+        let cell = &mut self.fields.cells[field];
         match (value, &mut cell.value) {
             _ if cell.forced => return,
             (ValueRef::Int(new), Value::Float(old)) => *old = new as f64,

@@ -1,7 +1,7 @@
 //! The simulator and its states.
 
 use std::cell::Cell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -12,8 +12,9 @@ use flatsat_core::storage::Growing;
 use crate::dispatch::{Raised, Wait};
 use crate::fields::{FieldId, Fields};
 use crate::oversight::Overseers;
+use crate::pipeline::{Pending, Pipeline};
 use crate::presence::Parked;
-use crate::proxy::{Pending, Proxy};
+use crate::proxy::Proxy;
 use crate::remote::{Alone, Links, Step};
 use crate::router::Router;
 use crate::stopwatch::{Account, Stopwatch};
@@ -109,11 +110,7 @@ pub struct Kernel {
     pub(crate) following: bool,
     /// On a node: the failure is the end of the link, and no model's.
     pub(crate) link_ended: bool,
-    /// Calls that nodes have yet to answer, and the outputs that came after them.
-    pub(crate) pending: VecDeque<Pending>,
-    pub(crate) pending_bytes: usize,
-    /// While a pipelined call's effects are applied: the time of that call.
-    pub(crate) replaying: Option<Time>,
+    pub(crate) pipeline: Pipeline,
     pub(crate) attention: Arc<AtomicBool>,
     pub(crate) stopwatch: Option<Box<Stopwatch>>,
     /// No model may work ahead past this. On a node it is the server's horizon.
@@ -153,9 +150,7 @@ impl Kernel {
             links: Box::new(Alone),
             following: false,
             link_ended: false,
-            pending: VecDeque::new(),
-            pending_bytes: 0,
-            replaying: None,
+            pipeline: Pipeline::default(),
             attention: Arc::default(),
             stopwatch: None,
             run_end: Time::ZERO,
@@ -257,7 +252,7 @@ impl Kernel {
     /// Lets the recorder write what it holds.
     pub fn flush(&mut self) -> Result<(), Failure> {
         self.transition(State::Standby, State::Standby, |kernel| {
-            let observed = kernel.pending.front().map_or(kernel.now(), Pending::time);
+            let observed = kernel.pipeline.pending.front().map_or(kernel.now(), Pending::time);
             kernel.charging(Account::RECORDER, |kernel| {
                 if let Some(Err(fault)) = kernel.observer.as_mut().map(|observer| observer.flush(observed)) {
                     kernel.fail(fault);
@@ -375,7 +370,7 @@ impl Kernel {
     /// Aborts the run as soon as the running handlers have returned. The first cause wins.
     #[cold]
     pub(crate) fn fail(&mut self, fault: Fault) {
-        let time = self.replaying.unwrap_or(self.now());
+        let time = self.pipeline.replaying.unwrap_or(self.now());
         self.failure.get_or_insert_with(|| Failure { time, cause: fault.to_string() });
         self.aftermath = true;
     }

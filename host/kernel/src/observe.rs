@@ -1,7 +1,7 @@
 //! What leaves the kernel: log lines, changes, traffic and files, always in the order of the events.
 
 use crate::kernel::{Kernel, ModelId};
-use crate::proxy::Pending;
+use crate::pipeline::Pending;
 use crate::stopwatch::Account;
 use crate::{Failure, Fault, FieldRef, State, Time, ValueRef};
 
@@ -89,9 +89,9 @@ impl Kernel {
         if self.failure.is_some() || self.observer.is_none() {
             return;
         }
-        match self.replaying {
+        match self.pipeline.replaying {
             Some(time) => self.deliver(time, model, &subject, value),
-            None if self.pending.is_empty() => self.deliver(self.now(), model, &subject, value),
+            None if self.pipeline.pending.is_empty() => self.deliver(self.now(), model, &subject, value),
             None => {
                 self.enqueue(Pending::Output { time: self.now(), model, subject, value: value.to_value() })
             }

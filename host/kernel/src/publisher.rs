@@ -105,6 +105,11 @@ impl Publisher {
         Interrupt(self.add_entry(path, Role::Raises, argument, Type::Nothing))
     }
 
+    /// Declares that this handler appends to no outbox, so that whoever takes one need not wait for it.
+    pub fn never_appends(&mut self, entry: Entry) {
+        self.description.entries[entry.0 as usize].never_appends = true;
+    }
+
     pub fn stops(&mut self) -> Stopper {
         self.description.stops = true;
         Stopper(())
@@ -131,7 +136,7 @@ impl Publisher {
 
     fn add_entry(&mut self, name: &str, role: Role, argument: Type, result: Type) -> u32 {
         let entries = &mut self.description.entries;
-        entries.push(EntryInfo { name: name.into(), role, argument, result });
+        entries.push(EntryInfo { name: name.into(), role, argument, result, never_appends: false });
         entries.len() as u32 - 1
     }
 }

@@ -83,8 +83,8 @@ impl Kernel {
             self.events += 1;
             let (model, step) = (target.model as usize, Step::Entry(target.entry));
             match PACED {
-                true => self.dispatch_charged(model, step, ValueRef::Nothing, Wait::IfNeeded),
-                false => self.dispatch(model, step, ValueRef::Nothing, Wait::IfNeeded),
+                true => self.dispatch_charged(model, step, ValueRef::Nothing, Wait::AsEvent),
+                false => self.dispatch(model, step, ValueRef::Nothing, Wait::AsEvent),
             }
             if self.aftermath | self.attention.load(Ordering::Relaxed) {
                 self.conclude();

@@ -178,6 +178,7 @@ impl Kernel {
         done: &str,
     ) -> Result<Value, Rejection> {
         self.transition(State::Standby, State::Standby, |kernel| {
+            kernel.settle_all();
             kernel.dispatch(model, step, argument, Wait::ForResult)
         })?;
         match std::mem::take(&mut self.models[model].result) {

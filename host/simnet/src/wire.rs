@@ -175,12 +175,13 @@ pub(crate) fn model(description: &Description) -> pb::Model {
         initial: write_value(initial),
         on_write,
     };
-    let entry = |EntryInfo { name, role, argument, result }| {
+    let entry = |EntryInfo { name, role, argument, result, never_appends }| {
         let (phase, period) =
             if let Role::Scheduled { phase, period } = role { (phase, period) } else { Default::default() };
         let [argument, result] = [argument, result].map(Value::default_of).map(write_value);
         let role = number(&roles(phase, period), role);
-        pb::Entry { name, role, argument, result, phase: phase.as_nanos(), period: period.as_nanos() }
+        let (phase, period) = (phase.as_nanos(), period.as_nanos());
+        pb::Entry { name, role, argument, result, phase, period, never_appends }
     };
     let port = |Port { section, target, settings }| pb::Port { section, target, settings };
     pb::Model {
@@ -206,13 +207,14 @@ pub(crate) fn description(
             on_write,
         })
     };
-    let entry = |pb::Entry { name, role, argument, result, phase, period }| {
+    let entry = |pb::Entry { name, role, argument, result, phase, period, never_appends }| {
         let role = numbered(&roles(Time::from_nanos(phase), Time::from_nanos(period)), role)?;
         Some(EntryInfo {
             name,
             role,
             argument: read_value(argument)?.kind(),
             result: read_value(result)?.kind(),
+            never_appends,
         })
     };
     let port = |pb::Port { section, target, settings }| Port { section, target, settings };

@@ -1,8 +1,10 @@
 //! Runs benches of closures, in one thread or spread over nodes in others.
 
 use std::cell::RefCell;
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
 use flatsat_kernel::remote::{Links, Message};
@@ -88,24 +90,28 @@ impl Observer for Lines {
     }
 }
 
-/// Channels to other threads, which count how often an answer was awaited after a question.
+/// Channels to other threads, with a clock in which each answer takes one round trip and all else no time.
 #[derive(Default)]
 pub struct Channels {
     pub peers: Vec<(Sender<Message>, Receiver<Message>)>,
-    asked: bool,
-    round_trips: Arc<std::sync::atomic::AtomicUsize>,
+    /// By peer, when the answers arrive.
+    arrivals: HashMap<usize, VecDeque<usize>>,
+    round_trips: Arc<AtomicUsize>,
 }
 
 impl Links for Channels {
     fn send(&mut self, peer: usize, message: Message) {
-        self.asked = true;
+        self.arrivals.entry(peer).or_default().push_back(self.round_trips.load(Ordering::Relaxed) + 1);
         let _ = self.peers[peer].0.send(message);
     }
 
     fn receive(&mut self, peer: usize) -> Result<Message, Fault> {
-        self.round_trips
-            .fetch_add(std::mem::take(&mut self.asked).into(), std::sync::atomic::Ordering::Relaxed);
-        Ok(self.peers[peer].1.recv()?)
+        let message = self.peers[peer].1.recv()?;
+        if !matches!(message, Message::Act { .. }) {
+            let arrival = self.arrivals.entry(peer).or_default().pop_front();
+            self.round_trips.fetch_max(arrival.unwrap_or(0), Ordering::Relaxed);
+        }
+        Ok(message)
     }
 
     fn poll(&mut self) -> Outcome {
@@ -197,7 +203,7 @@ impl Rig {
         let values =
             kernel.values().filter(|_| kernel.state() == State::Exited).map(|(path, v)| (path, v.to_value()));
         let run = Run { ending, simulated, lines: lines.take(), values: values.collect() };
-        (run, round_trips.load(std::sync::atomic::Ordering::Relaxed))
+        (run, round_trips.load(Ordering::Relaxed))
     }
 
     /// Runs in one thread, all on one node and each on its own, and requires the same result.

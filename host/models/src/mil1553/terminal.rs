@@ -169,7 +169,8 @@ impl<D: Data> Terminal<D> {
             &mut HashSet<String>,
         ) -> Result<D, SettingError>,
     ) -> Built {
-        let port = TerminalPort::publish(publisher, settings.bus.clone(), settings.spec())?;
+        let port =
+            TerminalPort::publish(publisher, settings.bus.clone(), settings.spec())?.only_listens(publisher);
         let status_written = publisher.interrupt("status_written", Type::Nothing);
         let initial =
             [settings.service_request, settings.busy, settings.subsystem_flag, settings.terminal_flag];

@@ -10,6 +10,7 @@ mod coverage;
 mod gdb;
 mod icd;
 mod lab;
+mod latency;
 mod leon3;
 mod link;
 mod memory;
@@ -18,6 +19,7 @@ mod pacing;
 mod plugins;
 mod python;
 mod recording;
+mod relay;
 mod scheduler;
 mod script;
 mod store;
@@ -33,10 +35,11 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 19] = [
+pub const GROUPS: [(&str, Group); 20] = [
     ("scheduler", scheduler::measure),
     ("plugins", plugins::measure),
     ("link", link::measure),
+    ("latency", latency::measure),
     ("cores", cores::measure),
     ("pacing", pacing::measure),
     ("busload", busload::measure),

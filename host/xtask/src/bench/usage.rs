@@ -1,6 +1,6 @@
 //! The memory and processor time of a process, as GNU time reports them.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -52,11 +52,9 @@ pub struct JoinedRun {
 
 /// Runs `bench` with its node IO1 joined over loopback, and measures both processes.
 pub fn run_joined(lab: &Lab, bench: &str, options: &str) -> Result<JoinedRun> {
-    let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
+    let address = free_address()?;
     let ((summary, server), node) = Usage::of(|launcher| {
-        let mut join =
-            Command::from(lab.launch(launcher, &format!("join {bench} --as IO1 --server {address}")));
-        let node = Node(join.stdout(Stdio::null()).spawn()?);
+        let node = Node::join(lab, launcher, bench, "IO1", address)?;
         let served =
             Usage::of(|launcher| lab.run(launcher, &format!("{bench} {options} --listen {address}")))?;
         node.finish()?;
@@ -65,11 +63,20 @@ pub fn run_joined(lab: &Lab, bench: &str, options: &str) -> Result<JoinedRun> {
     Ok(JoinedRun { summary, server, node })
 }
 
+pub fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?)
+}
+
 /// Killed when dropped, because a node looks for a failed server for ever.
-struct Node(Child);
+pub struct Node(Child);
 
 impl Node {
-    fn finish(mut self) -> Result<()> {
+    pub fn join(lab: &Lab, launcher: &[&str], bench: &str, name: &str, server: SocketAddr) -> Result<Self> {
+        let join = lab.launch(launcher, &format!("join {bench} --as {name} --server {server}"));
+        Ok(Self(Command::from(join).stdout(Stdio::null()).spawn()?))
+    }
+
+    pub fn finish(mut self) -> Result<()> {
         let deadline = Instant::now() + NODE_EXIT_TIMEOUT;
         loop {
             if let Some(status) = self.0.try_wait()? {
