@@ -5,7 +5,13 @@ import { bindKey, openDialog } from "./keys.js";
 
 const SPEEDS = [0.01, 0.1, 0.5, 1, 2, 10, 100, 1000];
 const SPEED_WINDOW_MS = 1000;
-const STATES = { running: ["▶ RUNNING", "good"], held: ["❚❚ HELD", "warn"], ended: ["■ ENDED", ""], lost: ["NO LINK", "bad"] };
+const STATES = {
+  running: ["▶ RUNNING", "good"],
+  held: ["❚❚ HELD", "warn"],
+  finished: ["❚❚ HELD AT THE END", "warn"],
+  ended: ["■ ENDED", ""],
+  lost: ["✕ NO LINK", "bad"],
+};
 
 /** Simulated seconds for each second of the wall clock, over about the last second. */
 function speedometer() {
@@ -115,10 +121,10 @@ export function mountControls(bar) {
     state.dataset.state = name;
     state.textContent = STATES[name][0];
     state.className = `badge ${STATES[name][1]}`;
-    const over = name === "ended" || name === "lost";
-    for (const control of [...Object.values(buttons), speed.select]) control.disabled = over;
+    const isOutOfReach = name === "ended" || name === "lost";
+    for (const control of [...Object.values(buttons), speed.select]) control.disabled = isOutOfReach;
     buttons.run.disabled ||= name === "running";
-    buttons.hold.disabled ||= name === "held";
+    buttons.hold.disabled ||= name !== "running";
   };
   document.addEventListener("link", ({ detail }) => detail === "lost" && showState("lost"));
 
@@ -126,7 +132,7 @@ export function mountControls(bar) {
   watch(
     () => [],
     (frame) => {
-      showState(frame.state);
+      showState(frame.state === "held" && frame.end && frame.time >= frame.end ? "finished" : frame.state);
       speed.show(frame.speed);
       setText(time, formatTime(frame.time) + (frame.end ? ` / ${formatTime(frame.end).replace(/\.000$/, "")}` : ""));
       setText(mission, formatTime(frame.time + bench.mission_offset));

@@ -133,7 +133,7 @@ export async function follow() {
       const giveUp = AbortSignal.timeout(10 * SILENCE_MS);
       if ((lost || !isRun) && (await api("hello", {}, giveUp)).id !== bench.id) return location.reload();
       if (isRun) deliver(await api("frame", { read: wantedPaths(), log_after: logAfter }, giveUp));
-      if (ending) showLink("ended", `${ending} The values shown are its last.`);
+      if (ending) showLink("ended", ending);
       else showLink("live");
       lost = false;
     } catch (error) {
@@ -154,7 +154,7 @@ function wantedPaths() {
 function deliver(frame) {
   logAfter = frame.log.at(-1)?.n ?? logAfter;
   const reason = frame.reason ? `: ${frame.reason}` : "";
-  ending = frame.state === "ended" ? `The run ended at ${formatTime(frame.time)}${reason}.` : null;
+  ending = frame.state === "ended" ? `The run ended at ${formatTime(frame.time)}${reason}. Nothing here is live.` : null;
   for (const watcher of [...watchers]) guarded(() => watcher.onFrame(frame));
 }
 
@@ -171,7 +171,7 @@ function showLoss(error) {
   if (error.status === 401 || error.status === 403) {
     showLink("lost", "The server does not accept this page's token. Open the whole address that flatsat printed. Nothing here is live.");
   } else if (ending) {
-    showLink("ended", `${ending} The values shown are its last.`);
+    showLink("ended", ending);
   } else {
     const cause = error.status ? error.message : "flatsat has ended or does not answer";
     showLink("lost", `Link lost: ${cause}. Nothing here is live. Reconnecting…`);

@@ -9,7 +9,8 @@ const MAX_LINE = 2000;
 
 const isError = (line) => line.level === "error";
 const isProblem = (line) => isError(line) || line.level.startsWith("warn");
-const isUart = (line) => /uart/i.test(line.level) || /(^|\.)uart\d*$/i.test(line.source);
+// A UART's lines begin with the name of its device.
+const isUart = (line) => /^\S*uart\S*: /i.test(line.text);
 const KINDS = { "All lines": () => true, UART: isUart, "Warnings and errors": isProblem };
 
 function row(line) {
@@ -18,7 +19,7 @@ function row(line) {
     "div",
     { class: `line ${tone}` },
     el("span", { class: "dim" }, formatTime(line.time)),
-    el("span", {}, { bad: "✕ ", warn: "▲ " }[tone], line.level),
+    el("span", {}, { bad: "✕ ", warn: "▲ " }[tone], line.level.replace("information", "info")),
     el("span", { class: "dim", title: line.source }, line.source),
     el("span", {}, line.text),
   );
@@ -30,7 +31,7 @@ export function mountLog(pane) {
   const lines = el("div", { class: "lines mono", role: "log", "aria-live": "off", tabindex: 0 });
   const filter = el("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the log", oninput: redraw });
   const kind = el("select", { "aria-label": "Kind of lines", onchange: redraw }, Object.keys(KINDS).map((name) => el("option", {}, name)));
-  const count = el("span", { class: "dim" });
+  const count = el("span", { class: "dim" }, "no lines yet");
   const alarm = el("span", { class: "badge warn", hidden: true });
   const newest = el("button", { hidden: true, onclick: redraw }, "Newer lines ↓");
   const fold = el("button", { class: "quiet fold", "aria-expanded": true, title: "Show or hide the log (L)", onclick: toggle }, "Log and UART");
@@ -65,6 +66,7 @@ export function mountLog(pane) {
     () => [],
     ({ log }) => {
       if (!log.length) return;
+      pane.classList.remove("silent");
       const more = log.map((line) => (line.text.length > MAX_LINE ? { ...line, text: `${line.text.slice(0, MAX_LINE)}…` } : line));
       kept = kept.concat(more).slice(-MAX_KEPT);
       problems += more.filter(isProblem).length;

@@ -6,6 +6,7 @@ import { bindKey, showKeys } from "./keys.js";
 // The files of each mode's views, in the order of their tabs.
 const VIEWS = {
   run: ["./overview.js", "./topology.js", "./shop.js", "./monitor.js"],
+  joining: ["./joining.js"],
   recording: ["./monitor.js"],
   campaign: ["./campaign.js"],
 };
@@ -98,6 +99,7 @@ if (bench.mode === "run") {
   const [{ mountControls }, { mountLog }] = await Promise.all([import("./controls.js"), import("./log.js")]);
   mountControls(byId("controls"));
   mountLog(byId("log"));
+  if (bench.culprit) (await import("./campaign-culprit.js")).mountCulprit(byId("controls"));
 }
 follow();
 (await loading).filter(Boolean).forEach(addTab);

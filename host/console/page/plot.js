@@ -6,7 +6,7 @@ import { el, fields, formatValue, setText, watch } from "./core.js";
 const CAPACITY = 1200;
 const COLOURS = 6;
 const DASHES = [[], [6, 3], [2, 2]];
-const MARGIN = { left: 58, right: 10, top: 8, bottom: 18 };
+const MARGIN = { left: 46, right: 10, top: 8, bottom: 18 };
 
 const dirty = new Set();
 let palette = null;
@@ -79,6 +79,8 @@ function ticks(low, high, count) {
   const rough = (high - low) / Math.max(count, 2);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  // A range at the limits of a float has no step.
+  if (!(step > 0 && step < Infinity)) return [];
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => {
     const value = Number(((first + index) * step).toPrecision(12));
@@ -92,9 +94,10 @@ function paint(context, width, height, history, stepped) {
   if (!history.length) return;
   const { times, length } = history;
   const [start, end] = [times[0], length > 1 ? times[length - 1] : times[0] + 1];
-  const [low, high] = history.range();
+  const isLogic = stepped.every(Boolean);
+  const [low, high] = isLogic ? [-0.1, 1.1] : history.range();
   context.font = palette.font;
-  const levels = ticks(low, high, height / 36);
+  const levels = isLogic ? [[0, "false"], [1, "true"]] : ticks(low, high, height / 28);
   const left = Math.max(MARGIN.left, ...levels.map(([, label]) => context.measureText(label).width + 8));
   const [right, top, bottom] = [width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
   const x = (time) => left + ((time - start) / (end - start)) * (right - left);
@@ -109,13 +112,12 @@ function paint(context, width, height, history, stepped) {
     label(text, left - 6, y(value), "right");
     context.fillRect(left, Math.round(y(value)), right - left, 1);
   }
-  for (const [time, text] of ticks(start, end, width / 90)) {
+  for (const [time, text] of ticks(start, end, width / 70)) {
     label(`${text} s`, x(time), bottom + 11, x(time) > right - 24 ? "right" : "center");
     context.fillRect(Math.round(x(time)), top, 1, bottom - top);
   }
 
   history.columns.forEach((column, series) => {
-    // Lines of one device pixel are several times cheaper to draw than wider ones.
     Object.assign(context, { strokeStyle: palette.series[series % COLOURS], fillStyle: palette.series[series % COLOURS], lineWidth: 1 });
     context.setLineDash(DASHES[series % DASHES.length]);
     context.beginPath();
