@@ -15,23 +15,28 @@ pub struct Album {
     pub last_advance: Time,
     patience: Time,
     saved: [Event; CAMERAS.len()],
-    stopper: Stopper,
+    /// `None` if someone else chooses the pictures, so that none is the last.
+    stopper: Option<Stopper>,
 }
 
 impl Album {
-    pub fn publish(publisher: &mut Publisher, patience: Option<Period>) -> Self {
+    pub fn publish(publisher: &mut Publisher, patience: Option<Period>, is_idle: bool) -> Self {
         Self {
             progress: publisher.field("progress", "", 0.0),
             last_advance: Time::ZERO,
             patience: patience.map_or(USUAL_PATIENCE, |period| period.0),
             saved: CAMERAS.map(|camera| publisher.emits(&format!("{}.{camera}_saved", publisher.name()))),
-            stopper: publisher.stops(),
+            stopper: (!is_idle).then(|| publisher.stops()),
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.stopper.is_none()
     }
 
     /// The patience, once it has run out.
     pub fn overdue(&self, now: Time) -> Option<Time> {
-        (now - self.last_advance > self.patience).then_some(self.patience)
+        (!self.is_idle() && now - self.last_advance > self.patience).then_some(self.patience)
     }
 
     pub fn save(&self, cx: &mut Context, camera: usize, size: [u32; 2], pixels: &[u8]) -> Result<(), Fault> {
@@ -41,9 +46,13 @@ impl Album {
             cx.save(&format!("images/{}.png", CAMERAS[camera]), &file);
         }
         cx.emit(self.saved[camera]);
-        if camera + 1 == CAMERAS.len() {
-            cx.set(self.progress, 1.0);
-            cx.stop(self.stopper, "all three pictures have arrived");
+        match self.stopper {
+            Some(stopper) if camera + 1 == CAMERAS.len() => {
+                cx.set(self.progress, 1.0);
+                cx.stop(stopper, "all three pictures have arrived");
+            }
+            Some(_) => {}
+            None => cx.set(self.progress, 1.0),
         }
         Ok(())
     }

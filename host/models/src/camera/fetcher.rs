@@ -3,11 +3,14 @@
 use flatsat_bench::{Built, Period, Settings};
 use flatsat_bus::{ControllerPort, ControllerSpec, check_range};
 use flatsat_core::mil1553::{Command, ControllerConfig, MAX_DATA_WORDS, Message, Retry};
-use flatsat_kernel::{Context, Entry, Fault, Level, Model, Publisher, Random, Time, ValueRef, pack, unpack};
+use flatsat_kernel::{
+    Context, Entry, Fault, FieldType, Level, Model, Publisher, Random, Time, Type, ValueRef, pack, unpack,
+};
 use serde::Deserialize;
 
 use super::album::Album;
 use super::protocol::{self, BLOCK_BYTES, BlockId, CAMERAS, CONTROL_SUBADDRESS, Directory, Header};
+use super::viewfinder::Viewfinder;
 use crate::mil1553::{RetryOn, retry};
 
 const FRAME: Time = Time::from_millis(10);
@@ -16,6 +19,7 @@ const READS_PER_FRAME: usize = 14;
 /// The request's place in the controller's table; the reads follow it.
 const REQUEST: usize = 0;
 const FIRST_BLOCK: BlockId = BlockId { camera: 0, number: 0 };
+const NO_BLOCK: BlockId = BlockId { camera: CAMERAS.len(), number: 0 };
 /// How often a picture is fetched before a wrong checksum ends the run.
 const MAX_PASSES: u32 = 3;
 
@@ -27,6 +31,7 @@ struct FetcherSettings {
     patience: Option<Period>,
     retries: Option<Vec<RetryOn>>,
     switch_over: Option<bool>,
+    idle: bool,
 }
 
 pub struct Fetcher {
@@ -39,6 +44,8 @@ pub struct Fetcher {
     pixels: Vec<u8>,
     failed_passes: u32,
     album: Album,
+    select: Entry,
+    viewfinder: Option<Viewfinder>,
 }
 
 fn schedule(address: u8, retry: Retry, switch_over: bool) -> ControllerSpec {
@@ -58,7 +65,7 @@ fn schedule(address: u8, retry: Retry, switch_over: bool) -> ControllerSpec {
 
 impl Fetcher {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let FetcherSettings { bus, terminal, patience, retries, switch_over } = settings.parse()?;
+        let FetcherSettings { bus, terminal, patience, retries, switch_over, idle } = settings.parse()?;
         let address = check_range("terminal", terminal.unwrap_or(protocol::USUAL_ADDRESS), 0..=30)?;
         let retry = retry(retries.as_deref().unwrap_or(&[RetryOn::Same, RetryOn::Other]), 0)?;
         // Models precede buses, so this runs just before each frame starts.
@@ -71,16 +78,34 @@ impl Fetcher {
             )?,
             address,
             directory: None,
-            wanted: FIRST_BLOCK,
+            wanted: if idle { NO_BLOCK } else { FIRST_BLOCK },
             pixels: Vec::new(),
             failed_passes: 0,
-            album: Album::publish(publisher, patience),
+            album: Album::publish(publisher, patience, idle),
+            // After the older entry points, which stored states know by their numbers.
+            select: publisher.routine("select", Type::Int, Type::Nothing),
+            viewfinder: idle.then(|| Viewfinder::publish(publisher)),
         }))
+    }
+
+    /// Begins with the camera of this number, from 1.
+    fn select(&mut self, number: i64, cx: &mut Context) {
+        let Some(camera) = (0..CAMERAS.len()).find(|&camera| camera as i64 + 1 == number) else {
+            return cx.log(Level::Warning, format_args!("there is no camera {number}"));
+        };
+        (self.wanted, self.failed_passes, self.album.last_advance) =
+            (BlockId { camera, number: 0 }, 0, cx.now());
+        self.pixels.clear();
     }
 
     fn plan_frame(&mut self, cx: &mut Context) -> Result<(), Fault> {
         let BlockId { camera, number } = self.wanted;
-        let Some(name) = CAMERAS.get(camera) else { return Ok(()) };
+        let Some(name) = CAMERAS.get(camera) else {
+            if self.album.is_idle() {
+                (REQUEST..=READS_PER_FRAME).for_each(|place| self.port.set_enabled(cx, place, false));
+            }
+            return Ok(());
+        };
         if let Some(patience) = self.album.overdue(cx.now()) {
             let address = self.address;
             return Err(Fault::new(format_args!(
@@ -94,10 +119,11 @@ impl Fetcher {
                 let [high, low] = self.wanted.encode();
                 self.port.write(cx, REQUEST, &[high, low, reads as u16]);
                 let blocks = |headers: &[Header]| headers.iter().map(|header| header.blocks()).sum::<usize>();
-                cx.set(
-                    self.album.progress,
-                    (blocks(&directory[..camera]) + number) as f64 / blocks(&directory) as f64,
-                );
+                let (before, all) = match self.album.is_idle() {
+                    true => (0, directory[camera].blocks()),
+                    false => (blocks(&directory[..camera]), blocks(&directory)),
+                };
+                cx.set(self.album.progress, (before + number) as f64 / all as f64);
                 (Command::transmit(self.address, protocol::subaddress(camera), MAX_DATA_WORDS as u8), reads)
             }
         };
@@ -124,6 +150,9 @@ impl Fetcher {
         self.wanted.number += 1;
         self.album.last_advance = cx.now();
         let header = directory[self.wanted.camera];
+        if let Some(viewfinder) = &self.viewfinder {
+            viewfinder.show(header, &self.pixels, cx);
+        }
         if self.wanted.number == header.blocks() {
             self.finish_picture(cx, header)?;
         }
@@ -148,13 +177,18 @@ impl Fetcher {
             );
             return Ok(());
         }
-        (self.wanted.camera, self.failed_passes) = (camera + 1, 0);
+        self.wanted.camera = if self.album.is_idle() { NO_BLOCK.camera } else { camera + 1 };
+        self.failed_passes = 0;
         self.album.save(cx, camera, [header.width.into(), header.height.into()], &pixels)
     }
 }
 
 impl Model for Fetcher {
     fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        if entry == self.select {
+            self.select(i64::of(argument), cx);
+            return Ok(());
+        }
         let Some(outcome) = self.port.outcome(entry, argument) else { return self.plan_frame(cx) };
         match outcome.record.parts() {
             Some(parts) if outcome.succeeded => self.take(cx, parts.command, parts.data),
@@ -163,7 +197,7 @@ impl Model for Fetcher {
     }
 
     fn renew(&mut self, _: Random) -> bool {
-        (self.directory, self.wanted) = (None, FIRST_BLOCK);
+        (self.directory, self.wanted) = (None, if self.album.is_idle() { NO_BLOCK } else { FIRST_BLOCK });
         (self.failed_passes, self.album.last_advance) = (0, Time::ZERO);
         self.pixels.clear();
         true

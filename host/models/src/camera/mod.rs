@@ -5,6 +5,7 @@ mod fetcher;
 mod operator;
 mod payload;
 mod protocol;
+mod viewfinder;
 
 pub use fetcher::Fetcher;
 pub use operator::Operator;

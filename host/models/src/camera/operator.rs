@@ -19,6 +19,8 @@ struct OperatorSettings {
     patience: Option<Period>,
     #[serde(default)]
     on_failure: OnFailure,
+    #[serde(default)]
+    idle: bool,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -35,7 +37,7 @@ pub struct Operator {
     /// The guest's variables that [`Self::look`] reads, in its order.
     watched: [Input<i64>; 5],
     read_memory: Routine,
-    /// A place in [`CAMERAS`].
+    /// A place in [`CAMERAS`]; while idle, the number of the picture that the guest last held whole, or 0.
     camera: usize,
     blocks_seen: i64,
     on_failure: OnFailure,
@@ -44,7 +46,7 @@ pub struct Operator {
 
 impl Operator {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let OperatorSettings { processor, patience, on_failure } = settings.parse()?;
+        let OperatorSettings { processor, patience, on_failure, idle } = settings.parse()?;
         let path = |name| format!("{processor}.{name}");
         publisher.cyclic("look", LOOK_PERIOD, LOOK_PERIOD);
         Ok(Box::new(Self {
@@ -55,7 +57,7 @@ impl Operator {
             camera: 0,
             blocks_seen: 0,
             on_failure,
-            album: Album::publish(publisher, patience),
+            album: Album::publish(publisher, patience, idle),
             processor,
         }))
     }
@@ -64,14 +66,14 @@ impl Operator {
         let (Some(name), processor) = (CAMERAS.get(self.camera), &self.processor) else { return Ok(()) };
         let [delivered, abandoned, width, height, blocks] = self.watched.map(|variable| cx.get(variable));
         if delivered == self.number() {
-            self.save(cx, [width, height])?;
+            self.save(cx, self.camera, [width, height])?;
             self.camera += 1;
         } else if abandoned == self.number() {
             return Err(Fault::new(format_args!("{processor} has given up {name}; its log says why")));
         } else if delivered == 0 && std::mem::replace(&mut self.blocks_seen, blocks) != blocks {
             self.album.last_advance = cx.now();
-            let share = blocks as f64 * BLOCK_BYTES as f64 / (3.0 * width as f64 * height as f64).max(1.0);
-            cx.set(self.album.progress, (self.camera as f64 + share.min(1.0)) / CAMERAS.len() as f64);
+            let pictures = self.camera as f64 + share(blocks, width, height);
+            cx.set(self.album.progress, pictures / CAMERAS.len() as f64);
         } else if let Some(patience) = self.album.overdue(cx.now()) {
             return Err(Fault::new(format_args!(
                 "{processor} has received nothing of {name} for {patience}"
@@ -84,11 +86,24 @@ impl Operator {
         Ok(())
     }
 
+    /// Selects nothing, and saves whatever someone else has selected.
+    fn look_on(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        let [delivered, _, width, height, blocks] = self.watched.map(|variable| cx.get(variable));
+        if std::mem::replace(&mut self.blocks_seen, blocks) != blocks {
+            cx.set(self.album.progress, share(blocks, width, height));
+        }
+        let number = usize::try_from(delivered).ok().filter(|&number| number <= CAMERAS.len()).unwrap_or(0);
+        match std::mem::replace(&mut self.camera, number) != number && number > 0 {
+            true => self.save(cx, number - 1, [width, height]),
+            false => Ok(()),
+        }
+    }
+
     fn number(&self) -> i64 {
         self.camera as i64 + 1
     }
 
-    fn save(&mut self, cx: &mut Context, [width, height]: [i64; 2]) -> Result<(), Fault> {
+    fn save(&mut self, cx: &mut Context, camera: usize, [width, height]: [i64; 2]) -> Result<(), Fault> {
         let wrong =
             || Fault::new(format_args!("{} holds no picture of {width} x {height} pixels", self.processor));
         if ![width, height].iter().all(|side| (1..=MAX_SIDE.into()).contains(side)) {
@@ -105,12 +120,20 @@ impl Operator {
             return Err(wrong());
         }
         self.album.last_advance = cx.now();
-        self.album.save(cx, self.camera, [width as u32, height as u32], &pixels)
+        self.album.save(cx, camera, [width as u32, height as u32], &pixels)
     }
+}
+
+/// How much of a picture these blocks are.
+fn share(blocks: i64, width: i64, height: i64) -> f64 {
+    (blocks as f64 * BLOCK_BYTES as f64 / (3.0 * width as f64 * height as f64).max(1.0)).min(1.0)
 }
 
 impl Model for Operator {
     fn handle(&mut self, _: Entry, _: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        if self.album.is_idle() {
+            return self.look_on(cx);
+        }
         match (self.look(cx), self.on_failure) {
             (Err(fault), OnFailure::Wait) => {
                 cx.log(Level::Error, fault);
