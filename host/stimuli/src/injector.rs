@@ -81,6 +81,19 @@ pub fn attach(plan: &Plan, kernel: &mut Kernel) -> Result<(), SettingError> {
     Ok(())
 }
 
+/// Checks, before the run, a stimulus that may be injected any number of times.
+pub fn check(table: &Table, plan: &Plan, kernel: &Kernel) -> Result<(), SettingError> {
+    check_injectable(table)?;
+    Stimulus::read("injected", table, kernel, &Roster::new(plan, kernel), &mut Knobs::default()).map(drop)
+}
+
+fn check_injectable(table: &Table) -> Checked<()> {
+    match ["real_targets", "enabled"].into_iter().find(|&key| table.contains_key(key)) {
+        Some(key) => refuse(key, "only a stimulus in the bench file can have this key"),
+        None => Ok(()),
+    }
+}
+
 fn fault(rejection: Rejection) -> Fault {
     match rejection {
         Rejection::Refused(cause) => Fault::new(cause),
@@ -123,9 +136,7 @@ impl Injector {
         if self.stimuli.len() >= MAX_STIMULI {
             return refuse("", format!("a run takes at most {MAX_STIMULI} stimuli"));
         }
-        if let Some(key) = ["real_targets", "enabled"].into_iter().find(|&key| table.contains_key(key)) {
-            return refuse(key, "only a stimulus in the bench file can have this key");
-        }
+        check_injectable(&table)?;
         let is_taken = |name: &String| self.stimuli.iter().any(|stimulus| stimulus.name == *name);
         let mut numbered =
             (self.stimuli.len() - self.from_file.0 + 1..).map(|number| format!("injected-{number}"));

@@ -16,7 +16,7 @@ mod text;
 mod timing;
 
 pub use aim::reaches_hardware;
-pub use injector::{Injector, attach};
+pub use injector::{Injector, attach, check};
 pub use text::{MAX_TEXT_BYTES, from_json, from_toml};
 
 type Checked<T> = Result<T, flatsat_bench::SettingError>;

@@ -1,10 +1,11 @@
 //! Registers, memory and devices, read without any effect.
 
-use flatsat_kernel::Context;
+use flatsat_kernel::{Context, FieldType};
 use flatsat_sparc::WINDOWS;
 
 use crate::device::Glance;
 use crate::model::Leon3;
+use crate::variables::read_memory;
 
 /// In gdb's order: `%g0` to `%i7`, `%f0` to `%f31`, Y, PSR, WIM, TBR, PC, nPC, FSR and CSR.
 pub const REGISTERS: usize = 72;
@@ -39,6 +40,11 @@ impl Leon3 {
             32..64 => state.float(number as u8 - 32),
             _ => special[number - 64],
         })
+    }
+
+    /// What the routine `read_memory` gives.
+    pub fn memory(&self, range: &str) -> Result<&[u8], String> {
+        read_memory(range, &self.program, &self.cpu.memory).map(<[u8]>::of)
     }
 
     /// Fills `bytes` from memory and device registers as far as it can, and says how far that was. The

@@ -142,8 +142,12 @@ impl Leon3 {
         Some((stack.len() - (untouched & !3)) as u32)
     }
 
-    /// The routine `tasks`. A list that cannot be read is an answer too, so that the run goes on.
     pub(crate) fn reply_with_tasks(&self, cx: &mut Context) {
+        cx.reply(ValueRef::Text(&self.task_report().to_string()));
+    }
+
+    /// The routine `tasks`. A list that cannot be read is an answer too, so that the run goes on.
+    pub fn task_report(&self) -> serde_json::Value {
         let describe = |task: &Task| {
             let state = &self.cpu.state;
             let saved = task.registers.as_ref().map(|registers| (registers.pc, registers.general[14]));
@@ -158,7 +162,7 @@ impl Leon3 {
             Ok(tasks) => (tasks.iter().map(describe).collect(), None),
             Err(cause) => (Vec::new(), Some(cause)),
         };
-        cx.reply(ValueRef::Text(&json!({"version": 1, "tasks": tasks, "error": error}).to_string()));
+        json!({"version": 1, "tasks": tasks, "error": error})
     }
 
     /// Memory has been loaded, cleared or restored.
