@@ -1,0 +1,51 @@
+// Pictures that fill as they arrive. The server sends only the bytes that the page lacks.
+
+import { bench, el, setText } from "../core.js";
+import { bar, panel, poller } from "./parts.js";
+
+const REST_MS = 60;
+const count = (number) => number.toLocaleString("en");
+
+function picture({ pixels }, number) {
+  const canvas = el("canvas", { role: "img", "aria-label": `Picture ${pixels}`, width: 1, height: 1 });
+  const context = canvas.getContext("2d");
+  const note = el("p", {}, "No picture yet");
+  const [meter, setShare] = bar(`Arrived of ${pixels}`);
+  const [size, amount] = [el("span", { class: "dim" }), el("span", { role: "status", "aria-live": "off" })];
+  let [image, has, check] = [null, 0, 0];
+
+  const draw = (from, bytes) => {
+    for (let at = from; at < has; at++) {
+      const pixel = 4 * Math.floor(at / 3);
+      image.data[pixel + (at % 3)] = bytes.charCodeAt(at - from);
+      image.data[pixel + 3] = 255;
+    }
+    const top = Math.floor(from / (3 * image.width));
+    context.putImageData(image, 0, 0, 0, top, image.width, Math.ceil(has / (3 * image.width)) - top);
+  };
+  const take = (news) => {
+    const { width, height, from } = news;
+    const [bytes, total] = [atob(news.bytes), 3 * width * height];
+    if (from > 0 && (image.width !== width || image.height !== height)) return void ([has, check] = [0, 0]);
+    if (total > 0 && from === 0 && (has > 0 || bytes)) {
+      Object.assign(canvas, { width, height });
+      image = context.createImageData(width, height);
+    }
+    [has, check] = [from + bytes.length, news.check];
+    if (bytes) draw(from, bytes);
+    canvas.hidden = has === 0;
+    setText(note, has ? "" : "No picture yet");
+    setText(size, total ? `${width} × ${height}` : "");
+    setText(amount, !total ? "" : has === total ? `✓ All ${count(total)} bytes` : `${count(has)} of ${count(total)} bytes`);
+    setShare(total ? has / total : 0);
+  };
+  const refused = (cause) => {
+    canvas.hidden = true;
+    setText(note, `✕ ${cause}`);
+  };
+
+  const element = panel("picture", pixels, el("div", { class: "screen" }, canvas, note), el("div", { class: "caption mono" }, size, meter, amount));
+  return { element, place: "stage", update: poller("panel_picture", REST_MS, () => ({ number, has, check }), take, refused) };
+}
+
+export default () => (bench.layout.pictures ?? []).map(picture);
