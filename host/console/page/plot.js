@@ -6,6 +6,8 @@ import { el, fields, formatValue, setText, watch } from "./core.js";
 const CAPACITY = 1200;
 const COLOURS = 6;
 const DASHES = [[], [6, 3], [2, 2]];
+/** Pixels up or down within one across. */
+const STEEP = 4;
 const MARGIN = { left: 46, right: 10, top: 8, bottom: 18 };
 
 const dirty = new Set();
@@ -89,6 +91,38 @@ function ticks(low, high, count) {
   });
 }
 
+/** Draws a series. Steep strokes are slow to fill, so those within a column of pixels become one bar. */
+function trace(context, length, x, y, isStepped) {
+  let [lastX, lastY] = [NaN, NaN];
+  context.beginPath();
+  for (let at = 0; at < length; at++) {
+    if (!Number.isFinite(y(at))) {
+      lastY = NaN;
+      continue;
+    }
+    if (Number.isNaN(lastY)) {
+      context.moveTo((lastX = x(at)), (lastY = y(at)));
+      continue;
+    }
+    const column = Math.floor(x(at));
+    if (isStepped || column > lastX + 2) {
+      if (isStepped) context.lineTo(x(at), lastY);
+      context.lineTo((lastX = x(at)), (lastY = y(at)));
+      continue;
+    }
+    let [top, bottom] = [Math.min(lastY, y(at)), Math.max(lastY, y(at))];
+    while (at + 1 < length && x(at + 1) < column + 1 && Number.isFinite(y(at + 1))) {
+      at++;
+      top = Math.min(top, y(at));
+      bottom = Math.max(bottom, y(at));
+    }
+    const isSteep = bottom - top > STEEP;
+    if (isSteep) context.fillRect(column, Math.round(top), 1, Math.round(bottom - top));
+    context[isSteep ? "moveTo" : "lineTo"]((lastX = x(at)), (lastY = y(at)));
+  }
+  context.stroke();
+}
+
 function paint(context, width, height, history, stepped) {
   context.clearRect(0, 0, width, height);
   if (!history.length) return;
@@ -112,7 +146,7 @@ function paint(context, width, height, history, stepped) {
     label(text, left - 6, y(value), "right");
     context.fillRect(left, Math.round(y(value)), right - left, 1);
   }
-  for (const [time, text] of ticks(start, end, width / 70)) {
+  for (const [time, text] of ticks(start, end, width / 56)) {
     label(`${text} s`, x(time), bottom + 11, x(time) > right - 24 ? "right" : "center");
     context.fillRect(Math.round(x(time)), top, 1, bottom - top);
   }
@@ -120,14 +154,7 @@ function paint(context, width, height, history, stepped) {
   history.columns.forEach((column, series) => {
     Object.assign(context, { strokeStyle: palette.series[series % COLOURS], fillStyle: palette.series[series % COLOURS], lineWidth: 1 });
     context.setLineDash(DASHES[series % DASHES.length]);
-    context.beginPath();
-    for (let at = 0; at < length; at++) {
-      if (!Number.isFinite(column[at])) continue;
-      const joined = Number.isFinite(column[at - 1]);
-      if (joined && stepped[series]) context.lineTo(x(times[at]), y(column[at - 1]));
-      context[joined ? "lineTo" : "moveTo"](x(times[at]), y(column[at]));
-    }
-    context.stroke();
+    trace(context, length, (at) => x(times[at]), (at) => y(column[at]), stepped[series]);
     context.fillRect(x(times[length - 1]) - 2, y(column[length - 1]) - 2, 4, 4);
   });
 }

@@ -137,7 +137,9 @@ def test_a_plot_draws_its_field(held, page):
     rises = """canvas => {
         const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
         const line = [];
-        for (let at = 0; at < data.length; at += 4) if (data[at + 3] > 99 && data[at + 2] - data[at] > 99) line.push(at / 4 % width);
+        for (let at = 0; at < data.length; at += 4) {
+            if (data[at + 3] > 99 && data[at + 2] - data[at] > 99) line.push(at / 4 % width);
+        }
         return line[0] > width * 0.75 && line.at(-1) < width * 0.4;
     }"""
     canvas = page.locator("#view-shop canvas")
@@ -162,11 +164,11 @@ def test_the_bench_takes_each_template_that_suits_it(held, page):
 def test_a_refusal_says_why(held, page):
     held()
     give(page, "tick.count", "Write", "1.5")
-    expect(page.get_by_role("alert")).to_contain_text("not of the type int")
+    expect(page.get_by_role("alert").last).to_contain_text("not of the type int")
     press(page, "Dismiss")
     page.get_by_label("Stimulus").fill('inject = "state"\ntarget = "nobody"\nstate = "off"')
     press(page, "Inject")
-    expect(page.get_by_role("alert")).to_contain_text(re.compile("Refused: inject: .*nobody"))
+    expect(page.get_by_role("alert").last).to_contain_text(re.compile("Refused: inject: .*nobody"))
 
 
 def test_markup_stays_text(held, page):
@@ -240,3 +242,18 @@ def test_armed_is_on_every_view(console, page, tmp_path):
         tab.click()
         expect(page.locator("#armed")).to_be_in_viewport()
     expect(page).to_have_title(re.compile("ARMED"))
+
+
+def test_a_real_unit_stands_out(held, page):
+    # No hardware is attached, so the server's answer is altered. A foreign node may name a kind as it likes.
+    def make_real(route):
+        hello = route.fetch().json()
+        next(model for model in hello["models"] if model["name"] == "wheel").update(real=True, kind=MARKUP)
+        route.fulfill(json=hello)
+
+    page.route("**/api/hello", make_real)
+    held()
+    page.get_by_role("tab", name="Topology").click()
+    wheel = page.get_by_role("group", name="wheel", exact=True)
+    expect(wheel).to_contain_text(MARKUP + "◆ REAL")
+    expect(page.get_by_role("group", name="bc", exact=True)).not_to_contain_text("REAL")
