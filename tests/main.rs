@@ -4,6 +4,7 @@ mod aocs;
 mod bench_files;
 mod camera;
 mod campaigns;
+mod console;
 mod control;
 mod coverage;
 mod debugged_leon3;

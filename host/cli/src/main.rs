@@ -3,6 +3,7 @@
 mod bus;
 mod check;
 mod child;
+mod console;
 mod coverage;
 mod demo;
 mod exec;

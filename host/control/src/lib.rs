@@ -1,8 +1,8 @@
 //! Acting on a running bench.
 //!
 //! A [`Session`] is the one way to do it, for scripts and clients alike. It logs every command that
-//! can change a result, so that a [`Replay`] can repeat the run. A [`Service`] lets clients drive
-//! a session over gRPC.
+//! can change a result, so that a [`Replay`] can repeat the run. A [`Reception`] lets clients drive
+//! a session: over gRPC through a [`Service`], or in this process as a [`Client`].
 
 mod log;
 mod replay;
@@ -12,5 +12,5 @@ mod session;
 pub use flatsat_stimuli::reaches_hardware;
 pub use log::{COMMANDS, RESTORED};
 pub use replay::Replay;
-pub use service::{Closing, Service};
+pub use service::{Client, Closing, Holding, Reception, Service, encode};
 pub use session::{Callable, Session};

@@ -31,6 +31,8 @@ pub struct Network {
 struct State {
     peers: Vec<Peer>,
     waited: Vec<Duration>,
+    latency: Vec<Duration>,
+    is_running: bool,
     polling: Polling,
     unsent: usize,
     /// How long one answer may take; a node waits for its server without limit.
@@ -86,17 +88,16 @@ impl State {
 
 impl Network {
     pub(crate) fn new(reactor: Rc<Reactor>, patience: Option<Duration>, interruption: Interruption) -> Self {
-        let (peers, waited, polling) = Default::default();
-        Self {
-            reactor,
-            state: Rc::new(RefCell::new(State { peers, waited, polling, unsent: 0, patience, interruption })),
-        }
+        let (peers, waited, latency, is_running, polling) = Default::default();
+        let state = State { peers, waited, latency, is_running, polling, unsent: 0, patience, interruption };
+        Self { reactor, state: Rc::new(RefCell::new(state)) }
     }
 
     pub(crate) fn add(&self, peer: Peer) -> usize {
         let mut state = self.state.borrow_mut();
         state.peers.push(peer);
         state.waited.push(Duration::ZERO);
+        state.latency.push(Duration::ZERO);
         state.peers.len() - 1
     }
 
@@ -105,8 +106,15 @@ impl Network {
         self.state.borrow().waited[peer]
     }
 
+    /// A moving mean of the waits for the peer's answers. It starts from the last wait before the run.
+    pub fn latency_of(&self, peer: usize) -> Duration {
+        self.state.borrow().latency[peer]
+    }
+
     pub(crate) fn begin_run(&self) {
-        self.state.borrow_mut().waited.fill(Duration::ZERO);
+        let mut state = self.state.borrow_mut();
+        state.waited.fill(Duration::ZERO);
+        state.is_running = true;
     }
 
     pub(crate) fn send_frame(&self, peer: usize, kind: Kind) {
@@ -130,7 +138,9 @@ impl Network {
         }
         let start = Instant::now();
         let received = self.reactor.runtime.block_on(state.wait(peer, start));
-        state.waited[peer] += start.elapsed();
+        let wait = start.elapsed();
+        state.waited[peer] += wait;
+        state.latency[peer] = if state.is_running { (state.latency[peer] * 7 + wait) / 8 } else { wait };
         state.unsent = 0;
         received
     }

@@ -123,7 +123,8 @@ pub fn run(mut options: Options) -> Result<(), Failure> {
     };
     let (junit, html) = (create(&options.junit, "<?xml")?, create(&options.html, "<!DOCTYPE html>")?);
     let interruption = catch_interruption()?;
-    let (mut bench, nodes) = options.placement.build(&mut plan, &interruption)?;
+    let (mut bench, nodes) =
+        options.placement.build(&mut plan, &interruption, terminal::network_notices())?;
     let outcome = options.conduct(&plan, &mut bench, interruption);
     nodes.dismiss(match &outcome {
         Ok((_, Some(Ending::Failed(failure)))) => Err(Failure::run(failure.clone()).for_peers()),

@@ -1,5 +1,6 @@
 //! `flatsat run`.
 
+mod clients;
 pub mod folder;
 mod gateways;
 mod pilot;
@@ -17,10 +18,12 @@ use flatsat_properties::Judge;
 use flatsat_store::Identity;
 
 use crate::Failure;
+use crate::console::Console;
 use crate::coverage::Coverage;
 use crate::perfetto::Perfetto;
 use crate::process::catch_interruption;
 use crate::terminal::{self, Progress};
+use clients::Clients;
 use pilot::Steering;
 pub use pilot::{Pilot, debugger};
 use placement::Nodes;
@@ -30,6 +33,7 @@ pub use recorder::TRAFFIC;
 use summary::Summary;
 
 #[derive(clap::Args, Clone, Default)]
+#[command(group = clap::ArgGroup::new("clients").args(["control", "console"]).multiple(true))]
 pub struct Options {
     /// How much simulated time to run, instead of the bench's duration
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
@@ -63,6 +67,8 @@ pub struct Options {
     pub placement: Placement,
     #[command(flatten)]
     pub steering: Steering,
+    #[command(flatten)]
+    pub console: Console,
 }
 
 /// What a run came to. It may have failed.
@@ -112,13 +118,16 @@ pub fn conduct(
     options.out.as_deref().map_or(Ok(()), folder::check_unused)?;
     options.perfetto.check_unused()?;
     // Dropped last, so that the recordings do not wait for clients.
-    let mut closing = None;
+    let mut clients = if pilot.is_none() { Clients::bind(options, &plan)? } else { None };
     let pilot = match pilot {
         Some(pilot) => Some(pilot),
-        None => Steering::pilot(options, &mut plan, &mut closing)?,
+        None => Steering::pilot(options, &mut plan)?,
     };
-    let (bench, nodes) = options.placement.build(&mut plan, interruption)?;
-    let outcome = run_bench(&plan, bench, &nodes, interruption, name, options, pilot);
+    let notices = clients.as_ref().map_or_else(terminal::network_notices, Clients::notices);
+    let (bench, nodes) = options.placement.build(&mut plan, interruption, notices)?;
+    let checked = clients.as_mut().map_or(Ok(()), |clients| clients.read_layout(&plan, &bench.kernel));
+    let crew = Crew { pilot, clients: clients.as_ref() };
+    let outcome = checked.and_then(|()| run_bench(&plan, bench, &nodes, interruption, name, options, crew));
     nodes.dismiss(match &outcome {
         Ok(Outcome { report: Report { ending: Ending::Failed(failure), .. }, .. }) => {
             Err(Failure::run(failure.clone()).for_peers())
@@ -128,6 +137,12 @@ pub fn conduct(
     outcome
 }
 
+/// Who drives a run. Without either, the bench runs by itself.
+struct Crew<'a> {
+    pilot: Option<Pilot<'a>>,
+    clients: Option<&'a Clients>,
+}
+
 fn run_bench(
     plan: &Plan,
     mut bench: Bench,
@@ -135,7 +150,7 @@ fn run_bench(
     interruption: &Interruption,
     name: &str,
     options: &Options,
-    pilot: Option<Pilot>,
+    Crew { pilot, clients }: Crew,
 ) -> Result<Outcome, Failure> {
     let folder = match &options.out {
         Some(out) => Some(out.clone()),
@@ -146,7 +161,14 @@ fn run_bench(
         Recorder::new(folder.as_deref(), !options.no_record, plan, &bench).map_err(Failure::run)?;
     let journal = recorder.journal();
     options.perfetto.observe(&mut bench, Box::new(recorder))?;
-    if (pilot.is_none() || options.steering.debugs()) && plan.duration.is_none() {
+    let pilot = match clients {
+        Some(clients) => Some(clients.pilot(plan, &mut bench.kernel, nodes)),
+        None => pilot.map(|pilot| pilot as Pilot),
+    };
+    // A page that only looks on lets the run end as it would by itself.
+    let is_watched =
+        clients.is_some() && options.placement.control.is_none() && !options.steering.holding().at_end;
+    if (pilot.is_none() || options.steering.debugs() || is_watched) && plan.duration.is_none() {
         let judged = bench.kernel.with_overseer(|judge: &mut Judge, _| judge.stop_when_decided(true));
         match judged.map_err(Failure::run)? {
             _ if bench.kernel.shop().iter().any(|model| model.stops) => {}

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use flatsat_bench::Plan;
-use flatsat_control::{Closing, Replay, Service, Session};
+use flatsat_control::{Holding, Replay, Session};
 use flatsat_kernel::{Ending, Report};
 
 use super::{Options, gateways};
-use crate::process::read_keys;
 use crate::{Failure, terminal};
 
 /// Drives a session for as long as the run is to last.
@@ -18,10 +17,13 @@ pub type Pilot<'a> = Box<dyn FnOnce(&mut Session) -> Ending + 'a>;
 #[command(next_help_heading = "Control")]
 pub struct Steering {
     /// Start held, and hold at the end until a client ends the run
-    #[arg(long, requires = "control")]
+    #[arg(long, requires = "clients")]
     hold: bool,
+    /// Whether the run stays at its end until a client ends it, though it does not start held.
+    #[arg(skip)]
+    pub stays: bool,
     /// Repeat the run whose folder, or commands.jsonl, this is
-    #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["control", "restore", "duration", "seed"])]
+    #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["control", "console", "restore", "duration", "seed"])]
     replay: Option<PathBuf>,
     /// Start from this stored state
     #[arg(long, value_name = "FILE")]
@@ -30,7 +32,7 @@ pub struct Steering {
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
     /// Wait at the first instruction for gdb, on this loopback address or port
-    #[arg(long, value_name = "ADDR", conflicts_with_all = ["control", "replay"], help_heading = "Debugging")]
+    #[arg(long, value_name = "ADDR", conflicts_with_all = ["control", "console", "replay"], help_heading = "Debugging")]
     gdb: Option<String>,
     /// The processor that gdb debugs, if there are several
     #[arg(long, value_name = "NAME", requires = "gdb", help_heading = "Debugging")]
@@ -47,22 +49,8 @@ pub fn debugger(options: flatsat_gdb::Options, plan: &Plan) -> Result<flatsat_gd
 }
 
 impl Steering {
-    /// The pilot that the options ask for. Without one, the bench runs by itself.
-    pub fn pilot<'a>(
-        options: &Options,
-        plan: &mut Plan,
-        closing: &'a mut Option<Closing>,
-    ) -> Result<Option<Pilot<'a>>, Failure> {
-        if let Some(address) = &options.placement.control {
-            let service = Service::bind(address, read_keys(options.placement.keys.as_deref())?)?;
-            let holds = options.steering.hold;
-            return Ok(Some(Box::new(move |session| {
-                terminal::say(format_args!("control on {}", service.address()));
-                let (ending, served) = service.serve(session, holds);
-                *closing = Some(served);
-                ending
-            })));
-        }
+    /// The debugger or the replay that the options ask for.
+    pub fn pilot<'a>(options: &Options, plan: &mut Plan) -> Result<Option<Pilot<'a>>, Failure> {
         if let Some(address) = &options.steering.gdb {
             let wishes = flatsat_gdb::Options {
                 address,
@@ -81,6 +69,10 @@ impl Steering {
     /// A debugger lets the run end as it would by itself.
     pub fn debugs(&self) -> bool {
         self.gdb.is_some()
+    }
+
+    pub fn holding(&self) -> Holding {
+        Holding { at_start: self.hold, at_end: self.hold || self.stays }
     }
 
     pub fn stores(&self) -> bool {

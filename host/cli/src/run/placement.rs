@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use flatsat_bench::{Bench, Plan};
 use flatsat_kernel::Interruption;
-use flatsat_simnet::{DEFAULT_ADDRESS, Error, Keys, Member, Server};
+use flatsat_simnet::{DEFAULT_ADDRESS, Error, Keys, Member, Notify, Server};
 
 use crate::child::{Child, Job};
 use crate::process::read_keys;
@@ -56,7 +56,17 @@ impl Placement {
         self.keys.is_some() && self.control.is_none()
     }
 
-    pub fn build(&self, plan: &mut Plan, interruption: &Interruption) -> Result<(Bench, Nodes), Failure> {
+    /// Whether someone else has to start nodes before the run can begin.
+    pub fn awaits_nodes(&self, plan: &Plan) -> bool {
+        !self.spawn && !self.local && !plan.nodes().is_empty()
+    }
+
+    pub fn build(
+        &self,
+        plan: &mut Plan,
+        interruption: &Interruption,
+        notify: Notify,
+    ) -> Result<(Bench, Nodes), Failure> {
         let names = plan.nodes();
         if (self.spawn || self.local) && self.has_keys_for_nodes() {
             return Err(Failure::input(anyhow::anyhow!(
@@ -74,7 +84,7 @@ impl Placement {
             true => ("127.0.0.1:0", Keys::token_only()?),
             false => (self.listen.as_deref().unwrap_or(DEFAULT_ADDRESS), read_keys(self.keys.as_deref())?),
         };
-        let mut server = Server::listen(plan, address, &keys, interruption, terminal::network_notices())?;
+        let mut server = Server::listen(plan, address, &keys, interruption, notify)?;
         let address = server.address();
         let mut children = Vec::new();
         if self.spawn {
@@ -121,6 +131,10 @@ fn check_alive((name, child): &mut (String, Child)) -> Result<(), Error> {
 }
 
 impl Nodes {
+    pub fn server(&self) -> Option<&Server> {
+        self.server.as_ref()
+    }
+
     /// Each node, and how long the run waited for it.
     pub fn members(&self) -> impl Iterator<Item = (&Member, Duration)> {
         self.server.iter().flat_map(|server| {
@@ -134,9 +148,7 @@ impl Nodes {
         }
         let deadline = Instant::now() + self.grace;
         for (_, mut child) in self.children {
-            while child.exit_status().is_none() && Instant::now() < deadline {
-                std::thread::sleep(Duration::from_millis(2));
-            }
+            child.wait_until(deadline);
         }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use flatsat_bench::{Bench, ModelPlan, Plan};
-use flatsat_kernel::{Ending, FieldType, Lateness, Report, Time, ValueRef};
+use flatsat_kernel::{Ending, FieldType, Kernel, Lateness, Report, Time, ValueRef};
 use flatsat_properties::{Judge, Property, Verdict};
 use serde_json::{Map, Value, json};
 
@@ -55,6 +55,19 @@ fn scalar(value: ValueRef) -> Option<Value> {
     }
 }
 
+/// The models whose field `real` says that they reach hardware and, if there is such a board,
+/// the units that the bench marks as real. Otherwise those were stood in for.
+pub fn real_units<'a>(plan: &'a Plan, kernel: &Kernel) -> Vec<&'a str> {
+    let models = &plan.models;
+    let reaches_hardware = |model: &ModelPlan| flatsat_control::reaches_hardware(kernel, &model.name);
+    let has_board = models.iter().any(|model| model.kind == "board" && reaches_hardware(model));
+    models
+        .iter()
+        .filter(|model| reaches_hardware(model) || model.real && has_board)
+        .map(|model| model.name.as_str())
+        .collect()
+}
+
 impl Summary<'_> {
     /// The sum of one counter over all buses.
     fn bus_total(&self, counter: &str) -> i64 {
@@ -65,20 +78,6 @@ impl Summary<'_> {
             .filter_map(|bus| kernel.read(&bus.path(counter)))
             .map(i64::of)
             .fold(0, i64::saturating_add)
-    }
-
-    /// The models whose field `real` says that they reach hardware and, if there is such a board,
-    /// the units that the bench marks as real. Otherwise those were stood in for.
-    fn real_units(&self) -> Vec<&str> {
-        let models = &self.plan.models;
-        let reaches_hardware =
-            |model: &ModelPlan| flatsat_control::reaches_hardware(&self.bench.kernel, &model.name);
-        let has_board = models.iter().any(|model| model.kind == "board" && reaches_hardware(model));
-        models
-            .iter()
-            .filter(|model| reaches_hardware(model) || model.real && has_board)
-            .map(|model| model.name.as_str())
-            .collect()
     }
 
     /// A run that was interrupted, has failed or is stored leaves open what going on could still have changed.
@@ -153,7 +152,7 @@ impl Summary<'_> {
             "files_sha256": self.bench.files,
             "units": models.iter().map(unit).collect::<Vec<_>>(),
             "armed": self.plan.site.armed,
-            "real_units": self.real_units(),
+            "real_units": real_units(self.plan, &self.bench.kernel),
         });
         if let (Some(summary), Value::Object(result)) = (summary.as_object_mut(), self.to_json()) {
             summary.extend(result);

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::mpsc::{SyncSender, TrySendError};
+use std::sync::{Arc, OnceLock};
 
 use flatsat_expr::Condition;
 use flatsat_kernel::{FieldRef, Rejection, Speed, Time, Value, Waker, is_name};
@@ -14,7 +15,7 @@ use flatsat_proto::control::{
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Status};
 
-use super::desk::{Desk, Goal, Job, Mode, Reply, Until};
+use super::desk::{Desk, Goal, Job, Mode, Remains, Reply, Until};
 use super::outbox::Stream;
 use super::wire::{self, failed, rejected};
 use crate::RESTORED;
@@ -27,13 +28,28 @@ const RESERVED: [&str; 2] = ["summary.json", RESTORED];
 
 type Answer<T> = Result<Response<T>, Status>;
 
+#[derive(Clone)]
 pub struct Calls {
     pub jobs: SyncSender<Job>,
-    pub waker: Waker,
+    pub run: Arc<Run>,
+}
+
+/// What clients know of the run without asking it.
+#[derive(Default)]
+pub struct Run {
+    /// Set before the run first looks for jobs.
+    pub waker: OnceLock<Waker>,
+    pub remains: OnceLock<Remains>,
+}
+
+impl Run {
+    fn wake(&self) {
+        self.waker.get().into_iter().for_each(Waker::wake);
+    }
 }
 
 /// Wakes the run when a call is over, so that it notices a client who no longer waits.
-pub struct Farewell(Waker);
+pub struct Farewell(Arc<Run>);
 
 impl Drop for Farewell {
     fn drop(&mut self) {
@@ -51,11 +67,11 @@ impl Calls {
         if let Err(TrySendError::Full(_)) = self.jobs.try_send(Box::new(|desk| job(desk, reply))) {
             return Err(Status::resource_exhausted("too many calls are waiting"));
         }
-        self.waker.wake();
+        self.run.wake();
         answer.await.map_err(|_| Status::unavailable("the run is over"))?.map(Response::new)
     }
 
-    async fn ask<R: Send + 'static, T: Send + 'static>(
+    pub async fn ask<R: Send + 'static, T: Send + 'static>(
         &self,
         request: Request<R>,
         job: impl FnOnce(&mut Desk, R) -> Result<T, Status> + Send + 'static,
@@ -89,7 +105,7 @@ impl Calls {
         request: Request<R>,
         goal: fn(&Desk, R) -> Result<Goal, Status>,
     ) -> Answer<proto::Status> {
-        let (request, _farewell) = (request.into_inner(), Farewell(self.waker.clone()));
+        let (request, _farewell) = (request.into_inner(), Farewell(self.run.clone()));
         self.post(move |desk, reply| match goal(desk, request) {
             Ok(goal) => desk.switch(Mode::Pursuing(goal, reply), Outcome::Superseded),
             Err(status) => drop(reply.send(Err(status))),
@@ -122,6 +138,17 @@ fn fields(desk: &Desk, Paths { paths }: Paths) -> Result<Vec<FieldRef>, Status> 
     paths.iter().map(|path| field(desk, path)).collect()
 }
 
+fn values(desk: &mut Desk, paths: Paths) -> Result<Vec<proto::Value>, Status> {
+    let mut room = MAX_READ_BYTES;
+    let values = fields(desk, paths)?.into_iter().map(|field| {
+        let value = desk.session.get(field).map_err(failed)?;
+        let too_much = || Status::resource_exhausted("one call reads at most 64 MiB");
+        room = room.checked_sub(value.bytes()).ok_or_else(too_much)?;
+        Ok(wire::encode(value))
+    });
+    values.collect()
+}
+
 fn state_file(desk: &Desk, name: &str) -> Result<PathBuf, Status> {
     // A restore starts numbered recordings.
     let is_recording = [".c10", ".csv"].iter().any(|ending| name.to_lowercase().ends_with(ending));
@@ -148,14 +175,7 @@ impl Control for Calls {
 
     async fn read(&self, request: Request<Paths>) -> Answer<proto::Values> {
         self.ask(request, |desk, paths| {
-            let mut room = MAX_READ_BYTES;
-            let values = fields(desk, paths)?.into_iter().map(|field| {
-                let value = desk.session.get(field).map_err(failed)?;
-                let too_much = || Status::resource_exhausted("one call reads at most 64 MiB");
-                room = room.checked_sub(value.bytes()).ok_or_else(too_much)?;
-                Ok(wire::encode(value))
-            });
-            let values = values.collect::<Result<_, Status>>()?;
+            let values = values(desk, paths)?;
             Ok(proto::Values { time: desk.session.now().as_nanos(), values })
         })
         .await
@@ -218,6 +238,14 @@ impl Control for Calls {
 
     async fn get_status(&self, request: Request<Empty>) -> Answer<proto::Status> {
         self.steer(request, |_, _| Ok(())).await
+    }
+
+    async fn look(&self, request: Request<proto::Glance>) -> Answer<proto::View> {
+        self.ask(request, |desk, proto::Glance { paths, log_after }| {
+            desk.session.runner.kernel.wait_for_nodes().map_err(failed)?;
+            Ok(proto::View { values: values(desk, Paths { paths })?, ..desk.view(log_after) })
+        })
+        .await
     }
 
     async fn hold(&self, request: Request<Empty>) -> Answer<proto::Status> {
@@ -301,20 +329,16 @@ impl Control for Calls {
     }
 
     async fn subscribe(&self, request: Request<Paths>) -> Answer<Stream<Samples>> {
+        let farewell = Farewell(self.run.clone());
         self.ask(request, |desk, paths| {
             let fields = fields(desk, paths)?;
-            Ok(desk
-                .feeds
-                .fields(desk.session.runner.kernel, fields)?
-                .with(Farewell(desk.session.runner.waker())))
+            Ok(desk.feeds.fields(desk.session.runner.kernel, fields)?.with(farewell))
         })
         .await
     }
 
     async fn subscribe_traffic(&self, request: Request<Empty>) -> Answer<Stream<Traffic>> {
-        self.ask(request, |desk, _| {
-            Ok(desk.feeds.traffic(desk.session.runner.kernel)?.with(Farewell(desk.session.runner.waker())))
-        })
-        .await
+        let farewell = Farewell(self.run.clone());
+        self.ask(request, |desk, _| Ok(desk.feeds.traffic(desk.session.runner.kernel)?.with(farewell))).await
     }
 }

@@ -1,10 +1,12 @@
 //! The run's side of the service: it runs or holds, and does clients' jobs between instants.
 
+use std::collections::HashMap;
 use std::sync::mpsc::Receiver;
 
 use flatsat_expr::Condition;
-use flatsat_kernel::{Ending, Kernel, Pause, Time};
+use flatsat_kernel::{Ending, FieldRef, Kernel, Pause, Time};
 use flatsat_proto::control::{self as proto, Outcome, State};
+use flatsat_simnet::{Network, Step};
 use tokio::sync::oneshot;
 use tonic::Status;
 
@@ -34,17 +36,38 @@ pub enum Mode {
     Over,
 }
 
+/// When the run waits for its clients.
+#[derive(Clone, Copy)]
+pub struct Holding {
+    pub at_start: bool,
+    /// Until a client ends it.
+    pub at_end: bool,
+}
+
+/// The links to the nodes, and their names.
+pub type Nodes = Option<(Network, Vec<String>)>;
+
+/// What a display can still learn when the run is over.
+pub struct Remains {
+    pub view: proto::View,
+    /// By path. They are kept only if a client has looked.
+    pub values: HashMap<String, proto::Value>,
+}
+
 pub struct Desk<'s, 'k> {
     pub session: &'s mut Session<'k>,
     pub feeds: Feeds,
     mode: Mode,
     holds_at_end: bool,
+    nodes: Nodes,
+    /// Every field, once a client has asked which are forced.
+    fields: Option<Vec<FieldRef>>,
 }
 
 impl<'s, 'k> Desk<'s, 'k> {
-    pub fn new(session: &'s mut Session<'k>, holds: bool) -> Self {
-        let feeds = Feeds::install(session.runner.kernel);
-        Self { session, feeds, mode: if holds { Mode::Held } else { Mode::Running }, holds_at_end: holds }
+    pub fn new(session: &'s mut Session<'k>, feeds: Feeds, nodes: Nodes, holding: Holding) -> Self {
+        let mode = if holding.at_start { Mode::Held } else { Mode::Running };
+        Self { session, feeds, mode, holds_at_end: holding.at_end, nodes, fields: None }
     }
 
     pub fn work(&mut self, mailbox: &Receiver<Job>) -> Ending {
@@ -133,6 +156,10 @@ impl<'s, 'k> Desk<'s, 'k> {
     pub fn status(&mut self) -> Result<proto::Status, Status> {
         self.session.runner.kernel.wait_for_nodes().map_err(wire::failed)?;
         self.feeds.mark(self.session.now());
+        Ok(self.present_status())
+    }
+
+    fn present_status(&self) -> proto::Status {
         let reason = match (self.session.ending(), &self.mode) {
             (Some(ending), _) => Some(ending.to_string()),
             (None, Mode::Over) => Some("stopped by a client".into()),
@@ -143,7 +170,7 @@ impl<'s, 'k> Desk<'s, 'k> {
             Mode::Held => State::Held,
             _ => State::Running,
         };
-        Ok(proto::Status {
+        proto::Status {
             state: state.into(),
             time: self.session.now().as_nanos(),
             end: self.session.end.map(Time::as_nanos),
@@ -151,13 +178,42 @@ impl<'s, 'k> Desk<'s, 'k> {
             speed: Some(wire::speed(self.session.runner.speed())),
             outcome: Outcome::None.into(),
             reason: reason.unwrap_or_default(),
-        })
+        }
     }
 
-    /// Says whether there were subscribers.
-    pub fn close(mut self) -> bool {
+    /// All but the values of fields. It changes nothing, so a run that has failed has one too.
+    pub fn view(&mut self, log_after: u64) -> proto::View {
+        let kernel = self.session.kernel();
+        let all = || kernel.values().filter_map(|(path, _)| kernel.field(&path).ok()).collect();
+        let forced = self.fields.get_or_insert_with(all).iter().filter(|&&field| kernel.is_forced(field));
+        let nodes = self.nodes.iter().flat_map(|(network, names)| {
+            names.iter().enumerate().map(|(node, name)| proto::Node {
+                name: name.clone(),
+                step: Step::UpAndDown.to_string(),
+                latency: wire::nanos(network.latency_of(node)),
+            })
+        });
+        proto::View {
+            forced: forced.map(|&field| kernel.path_of(field).into()).collect(),
+            status: Some(self.present_status()),
+            values: Vec::new(),
+            lateness: self.session.runner.lateness().map(wire::lateness),
+            nodes: nodes.collect(),
+            log: self.feeds.lines_after(log_after),
+        }
+    }
+
+    /// Also says whether there were subscribers.
+    pub fn close(mut self, ending: &Ending) -> (Remains, bool) {
         // This sends the last samples. The kernel keeps a failure.
         let _ = self.status();
-        self.feeds.close(self.session.runner.kernel)
+        let (state, reason) = (State::Ended.into(), ending.to_string());
+        let status = Some(proto::Status { state, reason, ..self.present_status() });
+        let values = self.session.kernel().values().take_while(|_| self.fields.is_some());
+        let values = values.map(|(path, value)| (path, wire::encode(value))).collect();
+        (
+            Remains { view: proto::View { status, ..self.view(0) }, values },
+            self.feeds.close(self.session.runner.kernel),
+        )
     }
 }

@@ -1,13 +1,14 @@
-//! Passes watched fields and bus traffic to subscribers, on their way to the recorder.
+//! Passes watched fields, bus traffic and log lines to clients, on their way to the recorder.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use flatsat_kernel::{Fault, FieldRef, FieldType, Kernel, Observation, Observer, Subject, Time, ValueRef};
-use flatsat_proto::control::{BusMessage, Column, Samples, Traffic, Value};
+use flatsat_proto::control::{BusMessage, Column, LogLine, Samples, Traffic, Value};
 use tonic::Status;
 
+use super::lines::Lines;
 use super::outbox::{Outbox, Stream};
 use super::wire;
 
@@ -19,6 +20,7 @@ struct Subscribers {
     /// For each field: the places in `samples`, and its index there.
     routes: BTreeMap<FieldRef, Vec<(usize, u32)>>,
     traffic: Vec<Outbox<Traffic>>,
+    lines: Lines,
 }
 
 #[derive(Clone, Default)]
@@ -57,6 +59,10 @@ impl Feeds {
         outbox.mark(kernel.now());
         self.change(kernel, |all| all.traffic.push(outbox));
         Ok(stream)
+    }
+
+    pub fn lines_after(&self, number: u64) -> Vec<LogLine> {
+        self.0.borrow().lines.after(number)
     }
 
     /// Forgets the subscribers who have left.
@@ -165,6 +171,9 @@ impl Observer for Tap {
                         size_of::<BusMessage>() + model_name.len() + value.bytes()
                     });
                 }
+            }
+            &Subject::Log(level) => {
+                self.feeds.0.borrow_mut().lines.add(time, model_name, level, str::of(value))
             }
             _ => {}
         }

@@ -4,8 +4,10 @@
 //! thread, which does the job between two instants. Nothing that a client does can make the run wait.
 
 mod calls;
+mod client;
 mod desk;
 mod feeds;
+mod lines;
 mod lingering;
 mod outbox;
 mod wire;
@@ -15,7 +17,7 @@ use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use flatsat_kernel::Ending;
+use flatsat_kernel::{Ending, Kernel};
 use flatsat_proto::control::control_server::ControlServer;
 use flatsat_simnet::{Error, Keys};
 use tokio::net::TcpListener;
@@ -28,8 +30,12 @@ use tonic::{Request, Status};
 
 use crate::Session;
 use calls::Calls;
-use desk::Desk;
+pub use client::Client;
+pub use desk::Holding;
+use desk::{Desk, Job, Nodes};
+use feeds::Feeds;
 use lingering::Lingering;
+pub use wire::encode;
 
 const MAX_WAITING_CALLS: usize = 1024;
 const MAX_REQUEST_BYTES: usize = 4 << 20;
@@ -39,6 +45,14 @@ const KEEP_ALIVE: Duration = Duration::from_secs(30);
 /// How long after the run clients have to take the last answers, and subscribers the last samples.
 const ANSWER_GRACE: Duration = Duration::from_millis(200);
 const STREAM_GRACE: Duration = Duration::from_secs(3);
+
+/// Where the calls of all clients arrive.
+pub struct Reception {
+    calls: Calls,
+    mailbox: mpsc::Receiver<Job>,
+    feeds: Feeds,
+    nodes: Nodes,
+}
 
 /// A bound address, at which no call is answered yet.
 pub struct Service {
@@ -51,6 +65,41 @@ pub struct Service {
 
 /// The service of a run that is over. Dropping it waits briefly for clients to take what is theirs.
 pub struct Closing(Option<JoinHandle<()>>);
+
+impl Reception {
+    /// Open it after the kernel has its recorder and before it starts, so that clients get the first log lines.
+    pub fn open(kernel: &mut Kernel, server: Option<&flatsat_simnet::Server>) -> Self {
+        let (jobs, mailbox) = mpsc::sync_channel(MAX_WAITING_CALLS);
+        let nodes = server.map(|server| {
+            (server.network.clone(), server.members.iter().map(|member| member.name.clone()).collect())
+        });
+        Self { calls: Calls { jobs, run: Default::default() }, mailbox, feeds: Feeds::install(kernel), nodes }
+    }
+
+    /// Its calls wait until the run is [served](Self::serve).
+    pub fn client(&self) -> Client {
+        Client(self.calls.clone())
+    }
+
+    /// Drives the run for its clients, those of `service` among them.
+    pub fn serve(
+        self,
+        session: &mut Session,
+        holding: Holding,
+        service: Option<Service>,
+    ) -> (Ending, Closing) {
+        let Self { calls, mailbox, feeds, nodes } = self;
+        calls.run.waker.get_or_init(|| session.waker());
+        let (over, is_over) = oneshot::channel();
+        let thread = service.map(|service| service.start(calls.clone(), is_over));
+        let mut desk = Desk::new(session, feeds, nodes, holding);
+        let ending = desk.work(&mailbox);
+        let (remains, had_subscribers) = desk.close(&ending);
+        calls.run.remains.get_or_init(|| remains);
+        let _ = over.send(if had_subscribers { STREAM_GRACE } else { ANSWER_GRACE });
+        (ending, Closing(thread))
+    }
+}
 
 impl Service {
     pub fn bind(address: &str, keys: Keys) -> Result<Self, Error> {
@@ -68,11 +117,10 @@ impl Service {
         self.address
     }
 
-    /// Drives the run for its clients. If it `holds`, it starts held, and stays at its end until a client ends it.
-    pub fn serve(self, session: &mut Session, holds: bool) -> (Ending, Closing) {
+    /// Answers until the time that `is_over` gives has passed.
+    fn start(self, calls: Calls, is_over: oneshot::Receiver<Duration>) -> JoinHandle<()> {
         let Self { socket, runtime, server, keys, .. } = self;
-        let ((jobs, mailbox), (over, is_over)) = (mpsc::sync_channel(MAX_WAITING_CALLS), oneshot::channel());
-        let calls = ControlServer::new(Calls { jobs, waker: session.runner.waker() });
+        let calls = ControlServer::new(calls);
         let service =
             InterceptedService::new(calls.max_decoding_message_size(MAX_REQUEST_BYTES), move |call| {
                 admit(&keys, call)
@@ -97,11 +145,7 @@ impl Service {
             };
             tokio::select! { _ = serving => {}, () = grace => {} }
         };
-        let thread = std::thread::spawn(move || runtime.block_on(network));
-        let mut desk = Desk::new(session, holds);
-        let ending = desk.work(&mailbox);
-        let _ = over.send(if desk.close() { STREAM_GRACE } else { ANSWER_GRACE });
-        (ending, Closing(Some(thread)))
+        std::thread::spawn(move || runtime.block_on(network))
     }
 }
 

@@ -1,7 +1,11 @@
 //! The kernel's types as `control.proto` has them.
 
+use std::time::Duration;
+
 use flatsat_core::mil1553::BusId;
-use flatsat_kernel::{Access, Description, Failure, Kernel, Rejection, Role, Speed, Type, Value, ValueRef};
+use flatsat_kernel::{
+    Access, Description, Failure, Kernel, Lateness, Rejection, Role, Speed, Type, Value, ValueRef,
+};
 use flatsat_proto::control::{self as proto, value::Kind};
 use tonic::Status;
 
@@ -62,6 +66,14 @@ pub fn decode(value: Option<proto::Value>) -> Result<Value, Status> {
 
 pub fn speed(speed: Speed) -> proto::Speed {
     proto::Speed { factor: if let Speed::Factor(factor) = speed { Some(factor) } else { None } }
+}
+
+pub fn nanos(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+pub fn lateness(Lateness { p50, p99, max, .. }: Lateness) -> proto::Lateness {
+    proto::Lateness { p50: nanos(p50), p99: nanos(p99), max: nanos(max) }
 }
 
 pub fn bus_message(bus: &str, trace: &[u16]) -> proto::BusMessage {
