@@ -128,14 +128,18 @@ impl Campaign {
         properties.iter().enumerate().map(ask).collect()
     }
 
+    /// The options with which `flatsat run` repeats a run. None with real hardware.
+    pub fn replay_options(&self, variant: usize, run: u64) -> Option<Vec<String>> {
+        let sets = self.job.variants[variant].iter().filter(|set| !set.key.starts_with("campaign."));
+        let words = ["--seed".into(), self.job.seed_of(run).to_string(), "--local".into()];
+        let words = words.into_iter().chain(sets.flat_map(|set| ["--set".into(), set.to_string()]));
+        self.real_unit.is_none().then(|| words.collect())
+    }
+
     /// The shell command that repeats a run, from where the campaign's file was named. None with real hardware.
-    pub(crate) fn replay(&self, variant: usize, run: u64) -> Option<String> {
-        let concerns_run = |set: &&Override| !set.key.starts_with("campaign.");
-        let sets: Vec<_> =
-            self.job.variants[variant].iter().filter(concerns_run).map(Override::to_string).collect();
-        let seed = self.job.seed_of(run).to_string();
-        let words = ["flatsat", "run", &self.job.source.name, "--seed", &seed, "--local"];
-        let words = words.into_iter().chain(sets.iter().flat_map(|set| ["--set", set]));
-        shlex::try_join(words).ok().filter(|_| self.real_unit.is_none())
+    pub fn replay(&self, variant: usize, run: u64) -> Option<String> {
+        let options = self.replay_options(variant, run)?;
+        let words = ["flatsat", "run", &self.job.source.name];
+        shlex::try_join(words.into_iter().chain(options.iter().map(String::as_str))).ok()
     }
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::in_process::{build, run_to_end};
+use crate::report::words;
 use crate::results::{AppliedStimulus, FailingRun, Results, Series};
 use crate::{Campaign, Job};
 
@@ -40,12 +41,7 @@ pub(crate) fn add(campaign: &Campaign, results: &mut Results, interruption: &Int
         let Some(failing) = result.failing_run.as_mut().filter(|_| !interruption.is_requested()) else {
             continue;
         };
-        let summons = Summons { job: campaign.job.clone(), variant, property, failing: failing.clone() };
-        let answer = match campaign.loads_code {
-            true => ask_another_process(&summons).unwrap_or_else(|error| Err(error.to_string())),
-            false => summons.answer(&campaign.registry),
-        };
-        match answer {
+        match repeat(campaign, variant, property, failing.run) {
             Ok(recorded) => *failing = recorded,
             Err(cause) => warnings.push(format!(
                 "{} failed with the seed {}, but repeating that run gave another result ({cause}); a model \
@@ -57,11 +53,26 @@ pub(crate) fn add(campaign: &Campaign, results: &mut Results, interruption: &Int
     warnings
 }
 
+/// Repeats a run that violated one of a variant's properties, and records it.
+pub fn repeat(campaign: &Campaign, variant: usize, property: usize, run: u64) -> Result<FailingRun, String> {
+    if campaign.real_unit.is_some() {
+        return Err(words::NOT_REPLAYABLE.into());
+    }
+    let (seed, replay) = (campaign.job.seed_of(run), campaign.replay(variant, run));
+    let failing = FailingRun { run, seed, replay, ..FailingRun::default() };
+    let summons = Summons { job: campaign.job.clone(), variant, property, failing };
+    match campaign.loads_code {
+        true => ask_another_process(&summons).unwrap_or_else(|error| Err(error.to_string())),
+        false => summons.answer(&campaign.registry),
+    }
+}
+
 fn ask_another_process(summons: &Summons) -> io::Result<Result<FailingRun, String>> {
     let mut command = Command::new(std::env::current_exe()?);
     let mut child =
         command.arg(COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let sent = child.stdin.take().map_or(Ok(()), |mut input| input.write_all(&serde_json::to_vec(summons)?));
+    let mut input = child.stdin.take();
+    let sent = input.as_mut().map_or(Ok(()), |input| writeln!(input, "{}", serde_json::to_string(summons)?));
     let output = child.wait_with_output()?;
     // Models may print too.
     let answer =
@@ -69,9 +80,15 @@ fn ask_another_process(summons: &Summons) -> io::Result<Result<FailingRun, Strin
     sent.map(|()| answer.unwrap_or_else(|| Err(format!("its process ended with {}", output.status))))
 }
 
-/// The other process's side, for benches that load code.
+/// The other process's side, for benches that load code. It ends when its standard input closes, so it
+/// never outlives the campaign.
 pub fn serve(registry: &Registry) -> io::Result<()> {
-    let summons: Summons = serde_json::from_reader(io::stdin().lock())?;
+    let summons: Summons =
+        serde_json::from_str(&io::stdin().lines().next().transpose()?.unwrap_or_default())?;
+    std::thread::spawn(|| {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        std::process::exit(1)
+    });
     let answer = serde_json::to_string(&summons.answer(registry))?;
     writeln!(io::stdout(), "\n{answer}")
 }

@@ -23,7 +23,7 @@ pub use crew::{Hire, Staffing};
 pub use in_process::InProcess;
 pub use journal::JOURNAL;
 pub use sitting::Sitting;
-pub use standing::Standing;
+pub use standing::{History, Standing};
 pub use trial::{Executor, Job, Mark, Trial};
 
 #[derive(Debug, thiserror::Error)]

@@ -5,15 +5,26 @@ use std::time::Instant;
 
 use crate::campaign::Campaign;
 use crate::results::{self, Crash, FailingRun, PropertyResult, Results};
-use crate::statistics::{Outcome, Sweep};
+use crate::statistics::{Counts, Outcome, Sweep};
 use crate::trial::{Batch, Mark};
 
 /// How many of each variant's crashes are listed. The journal has them all.
 const LISTED_CRASHES: u64 = 100;
+const LISTED_VIOLATIONS: usize = 20;
+
+/// How a property's result came about.
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    /// The first runs that violated it.
+    pub violations: Vec<u64>,
+    /// Its counts each time that the runs had grown by a fifth.
+    pub milestones: Vec<Counts>,
+}
 
 struct Tally {
     sweep: Sweep,
-    first_violation: Option<u64>,
+    history: History,
+    next_milestone: u64,
 }
 
 struct Stream {
@@ -39,7 +50,7 @@ impl<'a> Standing<'a> {
     pub(crate) fn new(campaign: &'a Campaign) -> Self {
         let streams = campaign.variants.iter().map(|variant| {
             let sweeps = variant.questions.iter().map(|question| question.sweep.clone());
-            let tallies = sweeps.map(|sweep| Tally { sweep, first_violation: None });
+            let tallies = sweeps.map(|sweep| Tally { sweep, history: History::default(), next_milestone: 1 });
             Stream {
                 tallies: tallies.collect(),
                 runs: 0,
@@ -72,7 +83,7 @@ impl<'a> Standing<'a> {
                     stream.tallies.iter_mut().zip(marks).for_each(|(tally, &mark)| tally.count(run, mark))
                 }
                 Err(cause) => {
-                    stream.tallies.iter_mut().for_each(|tally| tally.sweep.record(Outcome::Crashed));
+                    stream.tallies.iter_mut().for_each(|tally| tally.record(Outcome::Crashed));
                     stream.crashed += 1;
                     stream.crashes.extend((stream.crashed <= LISTED_CRASHES).then(|| Crash {
                         variant: self.campaign.variants[batch.variant].name.clone(),
@@ -109,11 +120,20 @@ impl<'a> Standing<'a> {
         (self.variant as f64 + within) / self.streams.len() as f64
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.wanted().is_none()
+    }
+
+    /// One for each of the results' properties, in their order.
+    pub fn histories(&self) -> Vec<History> {
+        self.streams.iter().flat_map(|stream| &stream.tallies).map(|tally| tally.history.clone()).collect()
+    }
+
     /// The results so far. Failing runs have no trace yet.
     pub fn results(&self) -> Results {
         let Campaign { job, parameters, variants, real_unit, .. } = self.campaign;
         let mut results = Results {
-            complete: self.wanted().is_none(),
+            complete: self.is_complete(),
             replayable: real_unit.is_none(),
             runs: self.runs(),
             wall_s: self.started.elapsed().as_secs_f64(),
@@ -136,7 +156,7 @@ impl<'a> Standing<'a> {
             };
             let properties =
                 variant.questions.iter().zip(&stream.tallies).map(|(question, tally)| PropertyResult {
-                    failing_run: tally.first_violation.map(failing),
+                    failing_run: tally.history.violations.first().copied().map(failing),
                     ..PropertyResult::new(&question.name, &variant.name, &question.description, &tally.sweep)
                 });
             results.properties.extend(properties);
@@ -163,14 +183,26 @@ impl std::fmt::Display for Standing<'_> {
 
 impl Tally {
     fn count(&mut self, run: u64, mark: Mark) {
-        self.sweep.record(match mark {
+        let outcome = match mark {
             Mark::Held => Outcome::Held,
             Mark::HeldCutShort => Outcome::HeldCutShort,
             Mark::HeldVacuously => Outcome::HeldVacuously,
             Mark::Violated => {
-                self.first_violation.get_or_insert(run);
+                if self.history.violations.len() < LISTED_VIOLATIONS {
+                    self.history.violations.push(run);
+                }
                 Outcome::Violated
             }
-        });
+        };
+        self.record(outcome);
+    }
+
+    fn record(&mut self, outcome: Outcome) {
+        self.sweep.record(outcome);
+        let counts = self.sweep.counts();
+        if counts.runs() == self.next_milestone {
+            self.history.milestones.push(counts);
+            self.next_milestone += self.next_milestone.div_ceil(5);
+        }
     }
 }

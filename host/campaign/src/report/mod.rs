@@ -1,13 +1,13 @@
 //! A campaign's [`Results`] for people and for other programs: text, JSON, CSV and a web page.
 
-mod charts;
+pub mod charts;
 mod html;
 mod table;
 #[cfg(test)]
 mod tests;
 mod text;
 mod trace;
-mod words;
+pub mod words;
 
 use std::path::Path;
 use std::{fs, io};
