@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use flatsat_bench::{Override, Source};
 use flatsat_campaign::JOURNAL;
+use flatsat_kernel::Speed;
 use flatsat_plugin::{TEMPLATES, Template};
 
 use crate::run::{self, Options, folder};
@@ -77,7 +78,25 @@ const DEMOS: &[Demo] = &[
     demo!("fdir", Campaign, "campaign.toml"),
 ];
 
+/// The demos in which the console's buttons choose the pictures, and the key that lets them.
+const IDLE_KEYS: [(&str, &str); 2] = [("obsw", "models.operator.idle"), ("camera", "models.fetcher.idle")];
+/// The demos in which too little happens in real time, and the speed at which they are watched.
+const WATCHED_SPEEDS: [(&str, f64); 1] = [("lunar", 300.0)];
+
 impl Demo {
+    /// Makes a run one to watch, in whatever the user has not chosen.
+    fn prepare_for_console(&self, options: &mut Options) {
+        let speed =
+            WATCHED_SPEEDS.iter().find(|(name, _)| *name == self.name).map_or(1.0, |(_, speed)| *speed);
+        options.speed.get_or_insert(Speed::Factor(speed));
+        options.steering.stays = true;
+        if let Some(&(_, key)) = IDLE_KEYS.iter().find(|(name, _)| *name == self.name)
+            && options.overrides.iter().all(|set| set.key != key)
+        {
+            options.overrides.insert(0, Override { key: key.into(), value: "true".into() });
+        }
+    }
+
     fn all_files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
         [(BENCH, self.bench.as_bytes())].into_iter().chain(self.files.iter().copied())
     }
@@ -110,7 +129,8 @@ pub fn list() -> Result<(), Failure> {
 
 pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Failure> {
     let demo = find(name)?;
-    if demo.shows == Shows::Campaign {
+    let is_one_watched = options.console.is_wanted() && options.speed.is_some();
+    if demo.shows == Shows::Campaign && !is_one_watched {
         return run_campaign(demo, jobs, options);
     }
     if jobs.is_some() {
@@ -125,6 +145,9 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
         base: None,
     };
     options.placement.spawn_by_default();
+    if options.console.is_wanted() {
+        demo.prepare_for_console(&mut options);
+    }
     if demo.shows == Shows::Agent {
         terminal::say(format_args!(
             "The WDB agent answers on the forwarded port until the run ends; Ctrl-C ends it. Ask it with:\n  \
@@ -164,6 +187,7 @@ fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), 
         perfetto,
         placement,
         steering,
+        console,
     } = options;
     if speed.is_some()
         || coverage.is_wanted()
@@ -174,7 +198,7 @@ fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), 
     {
         return Err(Failure::input(anyhow!(
             "the demo {0} is a campaign, and these options are for one run; copy it out with \
-             `flatsat new {0} --from {0}`, and use `flatsat run`",
+             `flatsat new {0} --from {0}`, and use `flatsat run`, or watch one run with --console --speed 1",
             demo.name
         )));
     }
@@ -195,7 +219,8 @@ fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), 
             write(&file, content)?;
         }
     }
-    let options = verify::Options { seed, jobs, out: Some(out), overrides, dask: None, arm, json, placement };
+    let options =
+        verify::Options { seed, jobs, out: Some(out), overrides, dask: None, arm, json, console, placement };
     verify::conduct(&copy.join(CAMPAIGN), demo.name, options)
 }
 
