@@ -1,4 +1,4 @@
-//! The Python package: its wheel, its checks and its tests.
+//! The Python package's wheel, and the checks and tests of all Python code.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use xshell::cmd;
 use crate::workspace::Workspace;
 
 const PACKAGE: &str = "./host/python";
+const BROWSER_TESTS: &str = "./host/console/tests";
 /// The virtual environment already holds all that building and running the package needs.
 const PIP_OPTIONS: [&str; 3] = ["--quiet", "--disable-pip-version-check", "--no-index"];
 
@@ -41,8 +42,13 @@ pub fn check(workspace: &Workspace, python: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Tests the installed package against the debug binary, which `cargo test` has built.
+/// Tests the installed package, and the console's page in Chromium, against the debug binary, which `cargo test` has built.
 pub fn test(Workspace { shell, target, .. }: &Workspace, python: &Path) -> Result<()> {
     let binary = target.join("debug/flatsat");
-    Ok(cmd!(shell, "{python} -m pytest --quiet {PACKAGE}").env("FLATSAT_BINARY", binary).run()?)
+    for tests in [PACKAGE, BROWSER_TESTS] {
+        cmd!(shell, "{python} -m pytest --quiet -p no:cacheprovider {tests}")
+            .env("FLATSAT_BINARY", &binary)
+            .run()?;
+    }
+    Ok(())
 }

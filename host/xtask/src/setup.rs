@@ -13,6 +13,7 @@ pub enum Purpose {
     Python,
     FlightSoftware,
     Models,
+    Browser,
     Measuring,
     Peers,
 }
@@ -26,6 +27,7 @@ const DEBIAN_PACKAGES: &[(Purpose, &str, &str)] = &[
     (Purpose::Models, "g++", "command -v g++"),
     (Purpose::Models, "gfortran", "command -v gfortran"),
     (Purpose::Models, "make", "command -v make"),
+    (Purpose::Browser, "chromium", r#"command -v "${FLATSAT_BROWSER:-chromium}""#),
     (Purpose::Measuring, "time", "test -x /usr/bin/time"),
     (Purpose::Measuring, "util-linux", "command -v taskset && command -v setpriv"),
     (Purpose::Peers, "g++", "command -v g++"),

@@ -14,6 +14,7 @@ pub fn run(workspace: &Workspace, verify_packages: bool) -> Result<()> {
         &["qemu-system-arm", "qemu-system-sparc", "gdb-multiarch", "xmllint", "nmap", "tshark"],
     )?;
     setup::system_packages(workspace, setup::Purpose::Models)?;
+    setup::system_packages(workspace, setup::Purpose::Browser)?;
     workspace.cargo("fmt --all --check").run()?;
     Firmware::prepare(workspace)?.check()?;
     obsw::check(workspace)?;
