@@ -1,0 +1,28 @@
+// In a run that a campaign has opened: what went wrong in it, and the way there.
+
+import { bench, command, el, formatValue, setText, watch } from "./core.js";
+import { bindKey } from "./keys.js";
+
+const SHOWN_FIELDS = 6;
+
+export function mountCulprit(controls) {
+  const { run, property, description, time, fields } = bench.culprit;
+  const isTimed = time !== null;
+  const button = el("button", { class: "primary", title: "Run to the instant of failure (F)", disabled: true, hidden: !isTimed }, "Run to failure");
+  button.addEventListener("click", () => command({ do: "until", value: time }));
+  if (isTimed) bindKey("f", "Run to the failure", () => button.click());
+  const what = property === null ? "crashed" : `violates ${property}${isTimed ? ` at ${time} s` : ""}`;
+  const [paths, values] = [fields.slice(0, SHOWN_FIELDS), el("span", { class: "mono" })];
+  const words = el("span", { class: "mono dim" }, description);
+  document.head.append(el("link", { rel: "stylesheet", href: "campaign.css" }));
+  controls.append(el("div", { class: "row campaign-culprit" }, el("span", { class: "badge bad" }, `Run ${run} ${what}`), words, values, button));
+  document.title = `Run ${run} · ${document.title}`;
+  document.addEventListener("link", () => (button.disabled = true));
+  watch(
+    () => paths,
+    (frame) => {
+      button.disabled = frame.state === "ended" || frame.time > time;
+      setText(values, paths.map((path) => `${path} = ${formatValue(frame.values[path])}`).join(" · "));
+    },
+  );
+}
