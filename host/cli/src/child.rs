@@ -1,12 +1,14 @@
-//! Copies of this program that it starts itself: spawned nodes, and the far side of a link test.
+//! Copies of this program that it starts itself: spawned nodes, the far side of a link test, and the
+//! runs that a campaign's console opens.
 //!
 //! A child gets its job on standard input, which keeps the token out of the process list, and ends
 //! when that closes, so it never outlives its parent.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{self, Command, ExitStatus, Stdio};
+use std::process::{self, ChildStderr, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use flatsat_bench::{Override, Plan, Source};
@@ -16,7 +18,7 @@ use flatsat_simnet::{Keys, Node};
 use serde::{Deserialize, Serialize};
 
 use crate::process::program_hash;
-use crate::{Failure, terminal};
+use crate::{Failure, terminal, verify};
 
 pub const COMMAND: &str = "child";
 const NOT_FOR_USERS: &str = "only flatsat itself can use this command";
@@ -34,6 +36,8 @@ pub enum Job {
     Responder {
         keys: Keys,
     },
+    /// Its standard error is for the parent to read.
+    Repeat(verify::Repetition),
 }
 
 pub struct Child(process::Child);
@@ -45,6 +49,9 @@ impl Child {
             let output =
                 if matches!(job, Job::Responder { .. }) { Stdio::piped() } else { io::stderr().into() };
             command.arg(COMMAND).stdin(Stdio::piped()).stdout(output);
+            if matches!(job, Job::Repeat(_)) {
+                command.stderr(Stdio::piped());
+            }
             // Ctrl-C is for the parent, which needs its nodes to finish the run.
             #[cfg(unix)]
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -62,6 +69,22 @@ impl Child {
 
     pub fn first_line(&mut self) -> Option<String> {
         BufReader::new(self.0.stdout.take()?).lines().next()?.ok()
+    }
+
+    pub fn errors(&mut self) -> Option<ChildStderr> {
+        self.0.stderr.take()
+    }
+
+    /// Tells it to end, and gives it that long to do so.
+    pub fn dismiss(&mut self, grace: Duration) {
+        self.0.stdin = None;
+        self.wait_until(Instant::now() + grace);
+    }
+
+    pub fn wait_until(&mut self, deadline: Instant) {
+        while self.exit_status().is_none() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
+        }
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
@@ -87,12 +110,18 @@ pub fn work_for_campaign() -> Result<(), Failure> {
 pub fn work() -> Result<(), Failure> {
     let line = io::stdin().lines().next().transpose().map_err(Failure::run)?.unwrap_or_default();
     let job = serde_json::from_str(&line).context(NOT_FOR_USERS).map_err(Failure::input)?;
-    std::thread::spawn(|| {
+    let interruption = Interruption::default();
+    let recording = matches!(job, Job::Repeat(_)).then(|| interruption.clone());
+    std::thread::spawn(move || {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        if let Some(run) = recording {
+            run.request();
+            std::thread::sleep(verify::GRACE);
+        }
         process::exit(1)
     });
-    let interruption = Interruption::default();
     match job {
+        Job::Repeat(repetition) => repetition.run(&interruption),
         Job::Node { source, overrides, name, server, keys } => {
             let mut plan = Plan::parse(source, overrides, &flatsat_models::registry())?;
             plan.site.is_spawned = true;

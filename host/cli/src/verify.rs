@@ -1,10 +1,12 @@
 //! `flatsat verify`.
 
+mod console;
 mod hardware;
 
 use std::io::IsTerminal;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
@@ -17,6 +19,8 @@ use crate::Failure;
 use crate::process::catch_interruption;
 use crate::run::{self, Placement, folder};
 use crate::terminal::{self, Progress, say};
+use console::Console;
+pub use console::{GRACE, Repetition};
 
 /// How often a log, which shows no bar, gets a line of progress.
 const LOG_PERIOD: Duration = Duration::from_secs(10);
@@ -46,6 +50,8 @@ pub struct Options {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub console: crate::console::Console,
+    #[command(flatten)]
     pub placement: Placement,
 }
 
@@ -69,6 +75,7 @@ pub fn conduct(file: &Path, name: &str, options: Options) -> Result<(), Failure>
     let campaign =
         Campaign::check(Source::read(file)?, &options.overrides, options.seed, &flatsat_models::registry())?;
     hardware::check(&campaign, &options)?;
+    let (campaign, server) = (Arc::new(campaign), options.console.bind()?);
     let interruption = catch_interruption()?;
     let cluster =
         options.dask.as_ref().map(|address| campaign.on_cluster(address, &interruption)).transpose()?;
@@ -82,9 +89,13 @@ pub fn conduct(file: &Path, name: &str, options: Options) -> Result<(), Failure>
         None => campaign.on_this_machine(options.jobs.map_or_else(cores, usize::from), &interruption),
     };
 
+    let console = server.map(|server| Console::serve(server, name, &campaign, &folder));
     let (progress, mut logged) = (Progress::new(true), None::<Instant>);
     let is_log = !std::io::stderr().is_terminal();
     let mut show = |standing: &Standing| {
+        if let Some(console) = &console {
+            console.watch.show(standing);
+        }
         match (logged, standing.runs()) {
             (None, 0) => say(format_args!("verifying into {}", folder.display())),
             (None, runs) => say(format_args!("resuming {} after {runs} runs", folder.display())),
@@ -95,11 +106,29 @@ pub fn conduct(file: &Path, name: &str, options: Options) -> Result<(), Failure>
     };
     let sitting = campaign.conduct(&folder, &staffing, &interruption, &mut show);
     progress.end();
-    let Sitting { results, failure, warnings } = sitting?;
+    let sitting = sitting?;
+    let outcome = conclude(&sitting, &folder, options.json);
+    if let Some(console) = &console {
+        console.watch.finish(&sitting);
+        console.stay(&interruption);
+    }
+    outcome
+}
 
+/// A new folder for a run's recording, so that earlier attempts keep theirs.
+fn next_attempt(parent: &Path, variant: usize, run: u64) -> PathBuf {
+    let mut attempts = (1..).map(|attempt| parent.join(format!("variant{variant}-run{run}-try{attempt}")));
+    attempts.find(|folder| !folder.exists()).expect("the attempts have no end")
+}
+
+fn conclude(
+    Sitting { results, failure, warnings }: &Sitting,
+    folder: &Path,
+    json: bool,
+) -> Result<(), Failure> {
     warnings.iter().for_each(|warning| say(format_args!("warning: {warning}")));
-    match options.json {
-        true => terminal::print(serde_json::to_string(&results).map_err(Failure::run)?)?,
+    match json {
+        true => terminal::print(serde_json::to_string(results).map_err(Failure::run)?)?,
         false => terminal::print(terminal::harmless(format_args!(
             "{}\n\nThe report is {}",
             results.to_string().trim_end(),
@@ -109,7 +138,7 @@ pub fn conduct(file: &Path, name: &str, options: Options) -> Result<(), Failure>
     let resume = format!("To resume, give the same command with --out {}", folder.display());
     match failure {
         Some(cause) => Err(Failure::run(anyhow!("{cause}\n{resume}"))),
-        None if results.complete => judge(&results),
+        None if results.complete => judge(results),
         None => Err(Failure::undecided(anyhow!("interrupted after {} runs\n{resume}", results.runs))),
     }
 }

@@ -73,13 +73,10 @@ impl Rig {
 
     fn run_once(&self, variant: usize, run: u64) -> Result<Trial, String> {
         self.reset()?;
-        // An attempt that was interrupted keeps its recording.
-        let attempts =
-            (1..).map(|attempt| self.recordings.join(format!("variant{variant}-run{run}-try{attempt}")));
         let options = run::Options {
             seed: Some(self.job.seed_of(run)),
             speed: Some(Speed::Factor(1.0)),
-            out: attempts.into_iter().find(|folder| !folder.exists()),
+            out: Some(super::next_attempt(&self.recordings, variant, run)),
             overrides: self.job.variants[variant].clone(),
             arm: true,
             placement: self.placement.clone(),

@@ -137,9 +137,9 @@ impl Repeats {
     }
 
     pub fn list(&self) -> Vec<Value> {
-        let row =
-            |(place, repeat): (&Place, &Box<dyn Repeat>)| json!({ "place": place, "url": repeat.url() });
-        self.with_open(|open| open.iter().map(row).collect()).unwrap_or_default()
+        let row = |place: &Place, url: &str| json!({ "place": place, "url": url });
+        self.with_open(|open| open.iter().map(|(place, repeat)| row(place, repeat.url())).collect())
+            .unwrap_or_default()
     }
 
     /// Forgets the runs that have been ended from their own consoles.
