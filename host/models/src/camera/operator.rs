@@ -131,13 +131,13 @@ fn share(blocks: i64, width: i64, height: i64) -> f64 {
 
 impl Model for Operator {
     fn handle(&mut self, _: Entry, _: ValueRef, cx: &mut Context) -> Result<(), Fault> {
-        if self.album.is_idle() {
-            return self.look_on(cx);
-        }
-        match (self.look(cx), self.on_failure) {
+        let is_idle = self.album.is_idle();
+        match (if is_idle { self.look_on(cx) } else { self.look(cx) }, self.on_failure) {
             (Err(fault), OnFailure::Wait) => {
                 cx.log(Level::Error, fault);
-                self.camera = CAMERAS.len();
+                if !is_idle {
+                    self.camera = CAMERAS.len();
+                }
                 Ok(())
             }
             (outcome, _) => outcome,
