@@ -234,7 +234,7 @@ fn another_model_can_serve_a_devices_registers() {
         read = \"adder.read\"\nwrite = \"adder.write\"\n[models.adder]\nkind = \"adder\"";
     let Some(desk) = with_bench(desk_with("backed.c", &[]), rest) else { return };
     let mut registry = flatsat_models::registry();
-    registry.add_kind("adder", |_, publisher| {
+    registry.add_kind("adder", "", |_, publisher| {
         publisher.routine("write", Type::Int, Type::Nothing);
         let (read, done) = (
             publisher.routine("read", Type::Int, Type::Int),

@@ -1,6 +1,7 @@
 //! What is wrong with a bench, and where.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use flatsat_kernel::nearest;
 use serde_path_to_error::Segment;
@@ -88,5 +89,18 @@ impl SettingError {
             ),
             _ => Self::new(key, message),
         }
+    }
+}
+
+/// Refuses a setting that lies outside `range`.
+pub fn check_range<T: PartialOrd + Display>(
+    key: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T, SettingError> {
+    if range.contains(&value) {
+        Ok(value)
+    } else {
+        Err(SettingError::new(key, format!("{value} is not from {} to {}", range.start(), range.end())))
     }
 }

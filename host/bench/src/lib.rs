@@ -17,7 +17,7 @@ mod source;
 mod timeline;
 
 pub use assemble::{Bench, Parts};
-pub use error::{BenchError, SettingError};
+pub use error::{BenchError, SettingError, check_range};
 pub use model_plan::ModelPlan;
 pub use overrides::Override;
 pub use parameters::Parameter;

@@ -55,21 +55,15 @@ pub struct Kind {
 }
 
 impl Registry {
-    pub fn add_kind(&mut self, kind: &'static str, build: BuildModel) {
+    /// `description` says in one line what the kind does.
+    pub fn add_kind(&mut self, kind: &'static str, description: &'static str, build: BuildModel) {
         self.kinds.insert(kind, build);
-    }
-
-    /// Says in one line what a kind does.
-    pub fn describe(&mut self, kind: &'static str, description: &'static str) {
         self.descriptions.insert(kind, description);
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
-        self.kinds.keys().map(|&name| Kind {
-            name,
-            description: self.descriptions.get(name).copied().unwrap_or_default(),
-            parameters: self.parameters(name),
-        })
+        let kind = |(&name, &description)| Kind { name, description, parameters: self.parameters(name) };
+        self.descriptions.iter().map(kind)
     }
 
     /// Builds a model of this kind only as far as reading its table.

@@ -1,11 +1,17 @@
 //! How a kind of model reads its table of the bench file.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use flatsat_kernel::{Speed, Time, Type, Value, parse_duration};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
+use sha2::{Digest, Sha256};
 use wildmatch::WildMatch;
 
 use crate::overrides::lies_in;
@@ -129,10 +135,35 @@ impl Settings<'_> {
         self.plan.source.folder.join(path)
     }
 
-    /// The content of the file that `key` names as `path`. Models open no file in any other way.
+    /// The content of the file that `key` names as `path`. Models open files only so, or by [`Self::open_file`].
     pub fn read_file(&self, key: &str, path: &Path) -> Result<Vec<u8>, SettingError> {
-        let (folder, whole_key) = (&self.plan.source.folder, format!("{}.{key}", self.key));
-        let file = folder.join(path);
+        Ok(self.read_with_hash(key, path)?.0)
+    }
+
+    /// The same, with the file's SHA-256.
+    pub fn read_with_hash(&self, key: &str, path: &Path) -> Result<(Vec<u8>, String), SettingError> {
+        let (file, whole_key) = (self.permit(key, path)?, format!("{}.{key}", self.key));
+        let is_overridden = self.plan.overrides.iter().any(|set| lies_in(&whole_key, &set.key));
+        let bytes = match self.plan.source.files.get(path) {
+            Some(bundled) if !is_overridden => bundled.clone(),
+            _ => read_at_most(&file, MAX_DATA_BYTES).map_err(|error| unreadable(key, &file, error))?,
+        };
+        let hash = sha256(&bytes);
+        self.files.borrow_mut().push((whole_key, path.into(), hash.clone()));
+        Ok((bytes, hash))
+    }
+
+    /// Opens a plain file of any size, for a model that streams it.
+    pub fn open_file(&self, key: &str, path: &Path) -> Result<File, SettingError> {
+        let file = self.permit(key, path)?;
+        let (opened, hash) = open_with_hash(&file).map_err(|error| unreadable(key, &file, error))?;
+        self.files.borrow_mut().push((format!("{}.{key}", self.key), path.into(), hash));
+        Ok(opened)
+    }
+
+    /// Where `path` leads, unless a server has named a file outside the node's bench folder.
+    fn permit(&self, key: &str, path: &Path) -> Result<PathBuf, SettingError> {
+        let (folder, file) = (&self.plan.source.folder, self.locate(path));
         if self.is_set_by_server(key) {
             // A missing file gets the same answer, so the server learns nothing of this machine.
             let inside = file.canonicalize().and_then(|file| Ok(file.starts_with(folder.canonicalize()?)));
@@ -144,15 +175,30 @@ impl Settings<'_> {
                 return Err(SettingError::new(key, cause));
             }
         }
-        let unreadable = |error| SettingError::new(key, format!("cannot read {}: {error}", file.display()));
-        let is_overridden = self.plan.overrides.iter().any(|set| lies_in(&whole_key, &set.key));
-        let bytes = match self.plan.source.files.get(path) {
-            Some(bundled) if !is_overridden => bundled.clone(),
-            _ => read_at_most(&file, MAX_DATA_BYTES).map_err(unreadable)?,
-        };
-        self.files.borrow_mut().push((whole_key, path.into(), sha256(&bytes)));
-        Ok(bytes)
+        Ok(file)
     }
+}
+
+fn unreadable(key: &str, file: &Path, error: io::Error) -> SettingError {
+    SettingError::new(key, format!("cannot read {}: {error}", file.display()))
+}
+
+/// A file is hashed again only when it has changed, since a campaign may open it for every run.
+fn open_with_hash(path: &Path) -> io::Result<(File, String)> {
+    static HASHES: Mutex<BTreeMap<(PathBuf, u64, SystemTime), String>> = Mutex::new(BTreeMap::new());
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    let (mut file, version) = (File::open(path)?, (path.to_owned(), metadata.len(), metadata.modified()?));
+    let mut hashes = HASHES.lock().unwrap_or_else(PoisonError::into_inner);
+    if !hashes.contains_key(&version) {
+        let mut hash = Sha256::new();
+        io::copy(&mut file, &mut hash)?;
+        file.rewind()?;
+        hashes.insert(version.clone(), hex::encode(hash.finalize()));
+    }
+    Ok((file, hashes[&version].clone()))
 }
 
 /// The runs of characters in a condition that may be paths.

@@ -1,11 +1,10 @@
 //! An I/O board as a model, and the host's end of its serial link.
 //!
 //! A [`Board`] on a serial port and one in this process run the same loop behind the same bytes. A bus
-//! works with either through [`interface`].
+//! works with either through [`flatsat_bus::board_interface`].
 
 mod clock;
 mod error;
-pub mod interface;
 mod line;
 mod listen;
 mod model;
@@ -15,7 +14,6 @@ mod serial_port;
 pub mod testing;
 
 pub use error::LineError;
-pub use flatsat_simfe_hal::{messages, port};
 pub use listen::Listener;
 pub use model::Board;
 pub use serial_port::SerialPort;

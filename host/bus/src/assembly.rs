@@ -1,17 +1,17 @@
 //! Puts a bus together from the models and boards that plug into it.
 
-use flatsat_bench::{Attachment, SettingError};
-use flatsat_board::interface::BoardSpec;
+use flatsat_bench::{Attachment, SettingError, check_range};
 use flatsat_core::mil1553::{Controller, ControllerConfig, FaultRule, Monitor, timing};
 use flatsat_kernel::{Publisher, Time};
 
+use crate::board::interface::BoardSpec;
 use crate::board::{LockStep, Seat, Seating, Wire};
 use crate::direct::Direct;
 use crate::port::{Link, Role};
 use crate::raw::Player;
 use crate::stations::{Engines, Members, Stations};
 use crate::terminal::SLOWEST_RESPONSE;
-use crate::{ControllerSpec, RawSpec, TerminalSpec, check_range};
+use crate::{ControllerSpec, TerminalSpec};
 
 pub(crate) struct Assembly<'a> {
     pub engines: Engines,
@@ -39,7 +39,7 @@ impl<'a> Assembly<'a> {
                 None => match Role::of(attachment)? {
                     Role::Terminal(spec) => terminals.push((attachment, spec)),
                     Role::Controller(spec) => controllers.push((attachment, spec)),
-                    Role::Raw(spec) => sources.push((attachment, spec)),
+                    Role::Raw {} => sources.push(attachment),
                 },
             }
         }
@@ -64,8 +64,8 @@ impl<'a> Assembly<'a> {
             assembly.stations.direct =
                 is_direct.then(|| Box::new(Direct::new(timeout, assembly.seating.reach())));
         }
-        for (attachment, spec) in sources {
-            assembly.add_player(attachment, spec, publisher)?;
+        for attachment in sources {
+            assembly.add_player(attachment, publisher)?;
         }
         assembly.engines.elsewhere = assembly.seating.elsewhere();
         Ok(assembly)
@@ -110,12 +110,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// Call it after all terminals are seated: it stands in at every other address.
-    fn add_player(
-        &mut self,
-        attachment: &Attachment,
-        spec: RawSpec,
-        publisher: &mut Publisher,
-    ) -> Result<(), SettingError> {
+    fn add_player(&mut self, attachment: &Attachment, publisher: &mut Publisher) -> Result<(), SettingError> {
         let model = attachment.model;
         self.check_no_controller(model, publisher)?;
         // To a board it is a controller that gives each message whole.
@@ -124,7 +119,7 @@ impl<'a> Assembly<'a> {
         for address in (0..31).filter(|&address| self.stations.members.terminal(address).is_none()) {
             self.engines.terminals.attach_distant(address).map_err(|_| impossible(model))?;
         }
-        self.stations.player = Some(Box::new(Player::new(model, spec, self.seating.reach(), publisher)));
+        self.stations.player = Some(Box::new(Player::new(model, self.seating.reach(), publisher)));
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! A model as the bus controller.
 
-use flatsat_bench::SettingError;
+use flatsat_bench::{SettingError, check_range};
 use flatsat_core::mil1553::{
     BufferError, Command, Controller, ControllerConfig, DataWords, Message, Outcome, timing,
 };
@@ -12,7 +12,7 @@ use crate::orders::{Order, not_understood};
 use crate::port::Role;
 use crate::terminal::SLOWEST_RESPONSE;
 use crate::trace::append_record;
-use crate::{check_range, direct, record_from_trace};
+use crate::{direct, record_from_trace};
 
 /// The most messages in a controller's table.
 pub const MAX_MESSAGES: usize = 4096;

@@ -1,11 +1,10 @@
 //! `[[buses.NAME.faults]]`.
 
-use flatsat_bench::{SettingError, Span};
+use flatsat_bench::{SettingError, Span, check_range};
 use flatsat_core::mil1553::{Burst, BusId, Direction, Fault, FaultRule, Flaw, Selector, timing};
 use flatsat_kernel::Time;
 use serde::Deserialize;
 
-use crate::check_range;
 use crate::terminal::SLOWEST_RESPONSE;
 
 /// Each rule is looked at for every message.

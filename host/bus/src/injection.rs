@@ -4,14 +4,14 @@
 //! order's id. Both hold for the messages that start from then on. An order replaces an earlier one with
 //! the same id, and withdrawing a fault that is spent or unknown does nothing.
 
-use flatsat_bench::{SettingError, deserialize};
+use flatsat_bench::{SettingError, check_range, deserialize};
 use flatsat_core::mil1553::FaultRule;
 use flatsat_kernel::Description;
 use serde::{Deserialize, Serialize};
 
+use crate::BUSES;
 use crate::faults::{FaultSettings, Kind};
 use crate::port::Role;
-use crate::{BUSES, check_range};
 
 /// The name of the routine that takes an [`order`].
 pub const INJECT: &str = "inject";
@@ -39,7 +39,7 @@ pub fn check_aim(fault: &toml::Table, bus: &str, shop: &[Description]) -> Result
         Ok(Role::Terminal(spec)) => spec.config.address == address,
         Ok(Role::Controller(_)) => false,
         // A replay, or a board, may have units that the bench does not list.
-        Ok(Role::Raw(_)) | Err(_) => true,
+        Ok(Role::Raw {}) | Err(_) => true,
     };
     match ports.any(may_answer) {
         true => Ok(()),

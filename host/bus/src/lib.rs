@@ -23,26 +23,14 @@ mod stations;
 mod terminal;
 mod trace;
 
+pub use board::interface as board_interface;
 pub use controller::{ControllerPort, ControllerSpec, MAX_MESSAGES, MAX_MINOR_FRAMES};
 pub use port::PORT_NAMES;
-pub use raw::{Cue, RawNotice, RawPort, RawSpec};
+pub use raw::{Cue, RawPort};
 pub use terminal::{MAX_QUEUE_DEPTH, SubaddressSpec, TerminalPort, TerminalSpec};
 pub use trace::record_from_trace;
 
-use flatsat_bench::{Services, SettingError};
+use flatsat_bench::Services;
 
 /// The bench file's `[buses.NAME]` tables.
 pub const BUSES: Services = Services { section: "buses", singular: "bus", build: model::BusModel::build };
-
-/// Refuses a setting that lies outside `range`.
-pub fn check_range<T: PartialOrd + std::fmt::Display>(
-    key: &str,
-    value: T,
-    range: std::ops::RangeInclusive<T>,
-) -> Result<T, SettingError> {
-    if range.contains(&value) {
-        Ok(value)
-    } else {
-        Err(SettingError::new(key, format!("{value} is not from {} to {}", range.start(), range.end())))
-    }
-}

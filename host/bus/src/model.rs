@@ -1,10 +1,12 @@
 //! The bus as a kernel model.
 
+mod injecting;
+mod stored;
+
 use flatsat_bench::{Attachment, Built, SettingError, Settings, Span};
 use flatsat_core::mil1553::{BusCounts, ControllerCounts};
 use flatsat_kernel::{
     Context, Entry, Fault, Field, FieldType, Level, Model, Publisher, Random, Time, Timer, Type, ValueRef,
-    pack, unpack,
 };
 use serde::Deserialize;
 
@@ -12,7 +14,7 @@ use crate::assembly::Assembly;
 use crate::board::Reach;
 use crate::faults::{FaultSettings, Kind, MAX_FAULTS};
 use crate::injected::Injected;
-use crate::injection::{self, INJECT, WITHDRAW};
+use crate::injection::{INJECT, WITHDRAW};
 use crate::stations::{Engines, Relay, Stations};
 
 /// How often all terminals' outboxes are taken, needed or not.
@@ -20,6 +22,8 @@ const SWEEP_PERIOD: Time = Time::from_secs(1);
 
 const COUNTERS: [&str; 8] =
     ["messages", "errors", "faults", "retries", "failures", "switch_overs", "underruns", "overruns"];
+/// Its place among them.
+const UNDERRUNS: usize = 6;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -171,6 +175,11 @@ impl BusModel {
                 format_args!("a minor frame of {name} has overrun; `overruns` counts them all"),
             );
         }
+        if self.stations.members.underruns > 0 && self.published[UNDERRUNS] == 0 {
+            let warning =
+                "a transmit command found a queue empty, and got zeros; `underruns` counts them all";
+            cx.log(Level::Warning, warning);
+        }
         if let Some(wire) = &self.stations.wire {
             messages += wire.counts.messages;
             errors += wire.counts.errors;
@@ -191,38 +200,6 @@ impl BusModel {
                 *published = count;
                 cx.set(field, count as i64);
             }
-        }
-    }
-
-    #[cold]
-    fn inject(&mut self, order: &str, now: Time) -> Result<(), String> {
-        let (kind, mut injection) = injection::parse(order).map_err(|error| error.to_string())?;
-        let (rule, may_be_real) = (&mut injection.rule, self.real_faults.contains(&kind));
-        let on_wire = self.reach.as_ref().map_or(Ok(false), |reach| reach.place_fault(rule, may_be_real))?;
-        if let Some(wire) = self.stations.wire.as_mut().filter(|_| on_wire) {
-            if injection.probability.is_some() || (rule.times, rule.until) == (u64::MAX, Time::MAX) {
-                return Err(format!(
-                    "the board {} can neither withdraw a fault nor draw lots; give `times` or `until`, and no `probability`",
-                    wire.name
-                ));
-            }
-            // The wire is behind the bench.
-            rule.from = rule.from.max(now);
-            wire.add_fault(*rule);
-            self.injected_on_wire.push(injection.id.clone());
-        }
-        self.has_been_injected = true;
-        self.injected.add(injection)
-    }
-
-    #[cold]
-    fn withdraw(&mut self, id: &str, cx: &mut Context) {
-        self.injected.withdraw(id);
-        if self.injected_on_wire.iter().any(|other| other == id) {
-            cx.log(
-                Level::Warning,
-                format_args!("the fault {id} stays on the board's wire until it is spent"),
-            );
         }
     }
 
@@ -309,52 +286,10 @@ impl Model for BusModel {
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        if let Some(board) = self.stations.board() {
-            return Err(Fault::new(format_args!("a part of its state is in the board {board}")));
-        }
-        if let Some(player) = &self.stations.player {
-            return Err(Fault::new(format_args!("it plays the bursts of {}", player.model())));
-        }
-        let has_warned = self.stations.direct.as_ref().is_some_and(|direct| direct.has_warned);
-        let pace = (self.armed_for, self.next_sweep, self.woken);
-        let mut state = pack(&(
-            &self.engines,
-            pace,
-            self.published,
-            self.stations.members.underruns,
-            self.has_overrun,
-            has_warned,
-        ))?;
-        let terminals = &mut self.engines.terminals;
-        let silent: Vec<u8> = (0..31)
-            .filter(|&address| terminals.subsystem(address).is_some_and(|memory| memory.is_silent))
-            .collect();
-        // This part is optional, so that states without it stay valid.
-        if self.has_been_injected || !silent.is_empty() {
-            state.extend(pack(&(&self.injected, silent))?);
-        }
-        Ok(state)
+        self.pack_state()
     }
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        let (stored, injected) = postcard::take_from_bytes(state)
-            .map_err(|error| Fault::new(format_args!("its stored state cannot be read: {error}")))?;
-        self.has_been_injected = !injected.is_empty();
-        let silent: Vec<u8>;
-        (self.injected, silent) = match injected {
-            [] => (self.injected.afresh(self.random.clone()), Vec::new()),
-            _ => unpack(injected)?,
-        };
-        let (pace, has_warned);
-        (self.engines, pace, self.published, self.stations.members.underruns, self.has_overrun, has_warned) =
-            stored;
-        (self.armed_for, self.next_sweep, self.woken) = pace;
-        for address in (0..31).filter(|address| silent.contains(address)) {
-            self.engines.terminals.subsystem(address).into_iter().for_each(|memory| memory.is_silent = true);
-        }
-        if let Some(direct) = &mut self.stations.direct {
-            direct.has_warned = has_warned;
-        }
-        Ok(())
+        self.unpack_state(state)
     }
 }

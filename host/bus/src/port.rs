@@ -7,7 +7,7 @@ use flatsat_kernel::{Context, Entry, Fault, Inbox, Interrupt, Outbox, Port, Publ
 use serde::{Deserialize, Serialize};
 
 use crate::orders::{self, Order};
-use crate::{BUSES, ControllerSpec, RawSpec, TerminalSpec};
+use crate::{BUSES, ControllerSpec, TerminalSpec};
 
 const OUTBOX: &str = "bus_orders";
 const SERVICE: &str = "bus_message";
@@ -22,7 +22,7 @@ pub(crate) enum Role {
     #[serde(rename = "controller.1")]
     Controller(ControllerSpec),
     #[serde(rename = "raw.1")]
-    Raw(RawSpec),
+    Raw {},
 }
 
 impl Role {

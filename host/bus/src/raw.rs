@@ -2,16 +2,13 @@
 
 mod player;
 
-use flatsat_core::mil1553::{Burst, BusId, Record, Word};
-use flatsat_kernel::{
-    Context, Entry, Event, Fault, FieldType, Outbox, Publisher, Time, ValueRef, pack, unpack,
-};
+use flatsat_core::mil1553::{Burst, BusId, Word};
+use flatsat_kernel::{Context, Entry, Event, Fault, Outbox, Publisher, Time, pack, unpack};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::player::Player;
 use crate::orders::{Order, not_understood};
 use crate::port::Role;
-use crate::record_from_trace;
 
 const CUE: u16 = 0;
 
@@ -75,21 +72,6 @@ fn decode(order: &Order) -> Result<Cue, Fault> {
     if has_empty_burst { Err(not_understood()) } else { Ok(cue) }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct RawSpec {
-    /// Whether the model is told what the monitor records. Messages on a board's wire are left out.
-    pub hears_records: bool,
-}
-
-/// Why the handler of a [`RawPort`]'s model runs.
-#[derive(Clone, Copy, Debug)]
-pub enum RawNotice<'a> {
-    /// The monitor has recorded this, with whatever the terminals answered.
-    Recorded(Record<'a>),
-    /// Every cue has been played, and the bus is quiet.
-    Played,
-}
-
 /// A model's handle on the bare bus. It takes the controller's place.
 #[derive(Clone, Copy, Debug)]
 pub struct RawPort {
@@ -104,9 +86,9 @@ fn wake_event(model: &str) -> String {
 
 impl RawPort {
     /// Plugs the model into `bus`, or into the bench's only one. A model has at most one port.
-    pub fn publish(publisher: &mut Publisher, bus: Option<String>, spec: RawSpec) -> Self {
+    pub fn publish(publisher: &mut Publisher, bus: Option<String>) -> Self {
         let wake = publisher.emits(&wake_event(publisher.name()));
-        let (outbox, service) = Role::Raw(spec).publish(publisher, bus);
+        let (outbox, service) = Role::Raw {}.publish(publisher, bus);
         Self { outbox, service, wake }
     }
 
@@ -125,10 +107,8 @@ impl RawPort {
         Ok(())
     }
 
-    pub fn notice<'a>(&self, entry: Entry, argument: ValueRef<'a>) -> Option<RawNotice<'a>> {
-        (entry == self.service).then(|| match <[u16]>::of(argument) {
-            [] => RawNotice::Played,
-            trace => RawNotice::Recorded(record_from_trace(trace)),
-        })
+    /// Whether the model's handler runs because every cue has been played, and the bus is quiet.
+    pub fn has_played(&self, entry: Entry) -> bool {
+        entry == self.service
     }
 }

@@ -144,7 +144,7 @@ impl Observer<Memory> for Relay<'_, '_> {
     #[inline]
     fn record(&mut self, record: &Record) {
         if let Some(player) = &mut self.stations.player {
-            player.overhear(record, self.cx);
+            player.overhear(record);
         }
         if !self.cx.is_traced() {
             return;

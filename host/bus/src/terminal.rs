@@ -1,6 +1,6 @@
 //! A model as a remote terminal.
 
-use flatsat_bench::SettingError;
+use flatsat_bench::{SettingError, check_range};
 use flatsat_core::mil1553::{
     Buffering, Buffers, BusId, Command, Direction, Handled, Legality, Terminal, TerminalConfig, Verdict,
     timing,
@@ -8,7 +8,6 @@ use flatsat_core::mil1553::{
 use flatsat_kernel::{Context, Entry, FieldType, Outbox, Publisher, Time, ValueRef};
 use serde::{Deserialize, Serialize};
 
-use crate::check_range;
 use crate::memory::Memory;
 use crate::orders::Order;
 use crate::port::Role;

@@ -1,7 +1,7 @@
 //! Small sources and converters of signals.
 
 use flatsat_bench::{Built, Period, SettingError, Settings, Span};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef, pack, unpack};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef};
 use rand::Rng;
 use serde::Deserialize;
 
@@ -46,13 +46,7 @@ impl Model for Counter {
         Ok(())
     }
 
-    fn renew(&mut self, _: Random) -> bool {
-        true
-    }
-
-    fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        Ok(Vec::new())
-    }
+    keeps!();
 }
 
 /// Samples the time keeper.
@@ -82,13 +76,7 @@ impl Model for Clock {
         Ok(())
     }
 
-    fn renew(&mut self, _: Random) -> bool {
-        true
-    }
-
-    fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        Ok(Vec::new())
-    }
+    keeps!();
 }
 
 /// Draws `value` evenly between `min` and `max` at every period.
@@ -135,19 +123,7 @@ impl Model for Noise {
         Ok(())
     }
 
-    fn renew(&mut self, random: Random) -> bool {
-        self.random = random;
-        true
-    }
-
-    fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        pack(&self.random)
-    }
-
-    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        self.random = unpack(state)?;
-        Ok(())
-    }
+    keeps!(random, |random| random);
 }
 
 /// Keeps `output` at `gain * input + offset`.
@@ -186,11 +162,5 @@ impl Model for Gain {
         Ok(())
     }
 
-    fn renew(&mut self, _: Random) -> bool {
-        true
-    }
-
-    fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        Ok(Vec::new())
-    }
+    keeps!();
 }

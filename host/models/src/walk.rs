@@ -1,7 +1,7 @@
 //! A random walk, whose probabilities are known exactly: a yardstick for campaigns.
 
-use flatsat_bench::{Built, SettingError, Settings};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Time, ValueRef, pack, unpack};
+use flatsat_bench::{Built, Settings, check_range};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Time, ValueRef};
 use rand::Rng;
 use serde::Deserialize;
 
@@ -25,10 +25,7 @@ struct WalkSettings {
 
 impl Walk {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        let up = settings.parse::<WalkSettings>()?.up.unwrap_or(0.6);
-        if !(0.0..=1.0).contains(&up) {
-            return Err(SettingError::new("up", "a probability lies between 0 and 1"));
-        }
+        let up = check_range("up", settings.parse::<WalkSettings>()?.up.unwrap_or(0.6), 0.0..=1.0)?;
         publisher.cyclic("step", PERIOD, PERIOD);
         Ok(Box::new(Self {
             position: publisher.field("position", "", START),
@@ -48,17 +45,5 @@ impl Model for Walk {
         Ok(())
     }
 
-    fn renew(&mut self, random: Random) -> bool {
-        self.random = random;
-        true
-    }
-
-    fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        pack(&self.random)
-    }
-
-    fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        self.random = unpack(state)?;
-        Ok(())
-    }
+    keeps!(random, |random| random);
 }

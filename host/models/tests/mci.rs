@@ -148,7 +148,7 @@ fn impossible_settings_are_refused() {
         ("models.world.margin", "18", "from 0 to 17"),
         ("models.world.patients", "0", "from 1 to 5000"),
         ("models.world.copies", "2", "one model of kind mci.world, not 2"),
-        ("models.firefighter.delay", "nan", "not NaN"),
+        ("models.firefighter.delay", "nan", "NaN is not from 0"),
         ("models.firefighter.copies", "300", "may have 255"),
     ] {
         let error = build("", &[(key, value)]).err().expect(key).to_string();

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::{SocketAddr, SocketAddrV4};
 
-use flatsat_bench::{SettingError, Settings, Span};
+use flatsat_bench::{SettingError, Settings, Span, check_range};
 use flatsat_kernel::Time;
 use serde::Deserialize;
 use smoltcp::wire::Ipv4Cidr;
@@ -51,12 +51,8 @@ impl Default for Table {
 impl Layout {
     pub fn read(settings: &Settings) -> Result<Self, SettingError> {
         let Table { megabits, gateway, forward: forwards, poll: Span(poll) } = settings.parse()?;
-        if !(1..=1000).contains(&megabits) {
-            return Err(SettingError::new("megabits", format!("{megabits} is not from 1 to 1000")));
-        }
-        if !(Time::from_micros(10)..=Time::from_millis(100)).contains(&poll) {
-            return Err(SettingError::new("poll", format!("{poll} is not from 10us to 100ms")));
-        }
+        check_range("megabits", megabits, 1..=1000)?;
+        check_range("poll", poll, Time::from_micros(10)..=Time::from_millis(100))?;
         if forwards.len() > MAX_FORWARDS {
             return Err(SettingError::new("forward", format!("a network has at most {MAX_FORWARDS}")));
         }

@@ -10,7 +10,7 @@ const WHOLE: &str = "[models.m]\nkind = 'opm'\nfile = 'm.opl'\n";
 
 fn build(opl: &str, bench: &str) -> Result<Kernel, String> {
     let mut registry = Registry::default();
-    registry.add_kind(execution::KIND, execution::build);
+    registry.add_kind(execution::KIND, "", execution::build);
     let files = [("m.opl".into(), opl.into())].into();
     let source = Source { text: bench.into(), files, ..Source::default() };
     let bench = Plan::parse(source, Vec::new(), &registry).and_then(|plan| plan.build_local());

@@ -25,11 +25,12 @@ struct Keys {
 pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
     settings.forbid_to_server(KEY, "choose a node's code")?;
     let Keys { library: path, power, bus } = settings.parse()?;
-    let content = settings.read_file(KEY, &path).map_err(|error| match settings.locate(&path).exists() {
-        true => error,
-        false => SettingError::new(KEY, format!("{} does not exist: build it first", path.display())),
-    })?;
-    let mut instance = Box::new(Instance::new(publisher, flatsat_bench::sha256(&content)));
+    let (_, hash) =
+        settings.read_with_hash(KEY, &path).map_err(|error| match settings.locate(&path).exists() {
+            true => error,
+            false => SettingError::new(KEY, format!("{} does not exist: build it first", path.display())),
+        })?;
+    let mut instance = Box::new(Instance::new(publisher, hash));
     let mut loading = Loading { file: settings.locate(&path), found: Err(String::new()) };
     instance.enter(load, (&raw mut loading).cast());
     let builder = instance.outcome().map_err(|fault| fault.to_string()).and(loading.found);

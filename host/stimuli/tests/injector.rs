@@ -39,7 +39,7 @@ impl Model for Probe {
 
 fn build(seed: u64, stimuli: &str) -> Result<Kernel, String> {
     let mut registry = Registry::default();
-    registry.add_kind("probe", Probe::build);
+    registry.add_kind("probe", "", Probe::build);
     registry.add_overseer(flatsat_stimuli::attach);
     let models = "models.a = { kind = 'probe' }\nmodels.rig = { kind = 'probe', wired = true }";
     let text = format!("bench.seed = {seed}\n{models}\n[stimuli]\n{stimuli}");

@@ -30,7 +30,7 @@ fn tick(_: &Settings, publisher: &mut Publisher) -> Built {
 
 fn plan(text: &str) -> Plan {
     let mut registry = Registry::default();
-    registry.add_kind("tick", tick);
+    registry.add_kind("tick", "", tick);
     Plan::parse(Source { text: text.into(), ..Source::default() }, Vec::new(), &registry).unwrap()
 }
 

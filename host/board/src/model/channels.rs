@@ -34,8 +34,6 @@ pub(super) struct Channels {
     outputs: Vec<Output>,
     /// The requests that declare them, outputs first.
     pub set_up: Vec<Request>,
-    /// Of limits that protect nothing.
-    pub warnings: Vec<String>,
 }
 
 /// Checks the entries of a board's lists.
@@ -90,7 +88,6 @@ impl Channels {
             let (name, unit) = (analog.name.clone(), analog.unit.clone());
             let key = claims.claim(("analog", index), &name, analog.channel, has.analog)?;
             let (calibration, limits) = analog.calibrate().map_err(|error| error.within(&key))?;
-            all.warnings.extend(analog.idle_limits(calibration, has.full_scale));
             all.watch(&key, Source::Analog(analog.channel), analog.period, limits)?;
             let (value, time) = (publisher.field(&name, &unit, 0.0), stamp(&name, publisher));
             all.inputs.push(Input::Analog { name, unit, calibration, value, time });

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use flatsat_bus::board_interface::BoardSpec;
 use flatsat_core::mil1553::{BufferError, Buffering};
 use flatsat_kernel::Fault;
 use flatsat_simfe_hal::messages::{Packed, Request};
-
-use crate::interface::BoardSpec;
 
 struct Queue {
     /// As the bench gives it.

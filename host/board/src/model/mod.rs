@@ -8,6 +8,7 @@ mod status;
 mod transmitter;
 
 use flatsat_bench::{Built, SettingError, Settings};
+use flatsat_bus::board_interface::{BoardSpec, DELIVER, EXCHANGE, REPORTS, pack, unpack};
 use flatsat_kernel::{
     Context, Entry, Fault, FieldType, Level, Model, Outbox, Port, Publisher, Time, Type, ValueRef,
 };
@@ -22,7 +23,6 @@ use self::status::Status;
 use self::transmitter::Transmitter;
 use crate::LineError;
 use crate::clock::TimeBase;
-use crate::interface::{BoardSpec, DELIVER, EXCHANGE, REPORTS, pack, unpack};
 use crate::line::{Arrived, Line, LocalLine, SerialLine};
 use crate::serial_fields::Permission;
 
@@ -69,7 +69,14 @@ impl Board {
         };
         let (spec, is_local) = (table.spec(line.offer())?, settings.serial_port().is_none());
         let channels = Channels::publish(&table, spec.offer.channels, publisher)?;
-        publisher.port(Port { section: "buses".into(), target: table.bus, settings: spec.to_port() });
+        if !is_local {
+            table.check_limits(spec.offer.channels.full_scale)?;
+        }
+        publisher.port(Port {
+            section: flatsat_bus::BUSES.section.into(),
+            target: table.bus,
+            settings: spec.to_port(),
+        });
         publisher.cyclic("poll", Time::ZERO, channels.poll_period().unwrap_or(IDLE_POLL));
 
         let permission = Permission::new(is_local || settings.is_armed());
@@ -317,9 +324,6 @@ impl Model for Board {
             return Err(Fault::new(
                 "a board on a serial port keeps real time, so the run must too: pass --speed 1",
             ));
-        }
-        if !self.is_local {
-            self.channels.warnings.iter().for_each(|warning| cx.log(Level::Warning, warning));
         }
         let mut requests =
             vec![Request::Open(if self.spec.real_time { Mode::RealTime } else { Mode::LockStep })];

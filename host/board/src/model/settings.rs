@@ -1,11 +1,10 @@
 //! A board's table of the bench file.
 
-use flatsat_bench::{Period, SettingError, Span};
+use flatsat_bench::{Period, SettingError, Span, check_range};
+use flatsat_bus::board_interface::BoardSpec;
 use flatsat_kernel::Time;
 use flatsat_simfe_hal::messages::Offer;
 use serde::Deserialize;
-
-use crate::interface::BoardSpec;
 
 const SHORTEST_LATENCY: Time = Time::from_millis(8);
 const LONGEST_LATENCY: Time = Time::from_secs(1);
@@ -74,6 +73,13 @@ pub(super) struct SerialSettings {
 }
 
 impl BoardSettings {
+    /// Refuses a limit that no count up to `full_scale` passes, since it protects nothing.
+    pub fn check_limits(&self, full_scale: u16) -> Result<(), SettingError> {
+        self.analog.iter().enumerate().try_for_each(|(index, analog)| {
+            analog.check_limits(full_scale).map_err(|error| error.within(&format!("analog.{index}")))
+        })
+    }
+
     /// Half of the latency goes to the way out, and half to the way back.
     pub fn spec(&self, offer: Offer) -> Result<BoardSpec, SettingError> {
         let real_time = self.mode == Timing::RealTime;
@@ -86,11 +92,7 @@ impl BoardSettings {
                     "only a board with mode = \"real-time\" has a latency",
                 ));
             }
-            Some(Span(latency)) if (SHORTEST_LATENCY..=LONGEST_LATENCY).contains(&latency) => latency,
-            Some(_) => {
-                let cause = format!("this must be from {SHORTEST_LATENCY} to {LONGEST_LATENCY}");
-                return Err(SettingError::new("latency", cause));
-            }
+            Some(Span(latency)) => check_range("latency", latency, SHORTEST_LATENCY..=LONGEST_LATENCY)?,
         };
         let part = |parts: u64| Time::from_nanos(latency.as_nanos() / parts);
         Ok(BoardSpec { real_time, latency, lead: part(2), tick: part(8).min(LONGEST_TICK), offer })
@@ -111,19 +113,21 @@ impl Calibration {
 }
 
 impl AnalogSettings {
-    /// A warning for each limit that no count up to `full_scale` passes.
-    pub fn idle_limits(&self, calibration: Calibration, full_scale: u16) -> impl Iterator<Item = String> {
+    fn check_limits(&self, full_scale: u16) -> Result<(), SettingError> {
+        let (calibration, _) = self.calibrate()?;
         let [first, last] = [0, full_scale].map(|counts| calibration.apply(counts));
         let (low, high) = (first.min(last), first.max(last));
-        let idle =
-            [("min", self.min.filter(|&min| min <= low)), ("max", self.max.filter(|&max| max >= high))];
-        idle.into_iter().filter_map(move |(key, limit)| {
-            let (name, low, high) = (&self.name, low as f32, high as f32);
-            Some(format!(
-                "{name} can only read from {low} to {high}, so its {key} of {} will never send the board safe",
-                limit?
-            ))
-        })
+        let (key, limit) = match (self.min, self.max) {
+            (Some(min), _) if min <= low => ("min", min),
+            (_, Some(max)) if max >= high => ("max", max),
+            _ => return Ok(()),
+        };
+        let (name, low, high) = (&self.name, low as f32, high as f32);
+        let cause = format!(
+            "{name} can only read from {low} to {high}, so {limit} would never send the board safe; \
+             correct this key or remove it"
+        );
+        Err(SettingError::new(key, cause))
     }
 
     /// With the lowest and highest counts that are within the limits.
@@ -149,18 +153,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_limit_beyond_the_converters_range_is_warned_of() {
-        let warnings = |scale: f64, min: f64, max: f64| -> Vec<String> {
-            let table =
+    fn only_a_limit_beyond_the_converters_range_is_refused() {
+        let refusal = |scale: f64, min: f64, max: f64| {
+            let analog =
                 serde_json::json!({ "name": "t", "channel": 0, "scale": scale, "min": min, "max": max });
-            let analog: AnalogSettings = serde_json::from_value(table).unwrap();
-            analog.idle_limits(analog.calibrate().unwrap().0, 4095).collect()
+            let board: BoardSettings =
+                serde_json::from_value(serde_json::json!({ "analog": [analog] })).unwrap();
+            board.check_limits(4095).err().map(|error| error.to_string())
         };
-        assert!(warnings(1.0, 1.0, 4094.0).is_empty() && warnings(-1.0, -4094.0, -1.0).is_empty());
-        assert_eq!(
-            warnings(0.01, 1.0, 85.0),
-            ["t can only read from 0 to 40.95, so its max of 85 will never send the board safe"]
-        );
-        assert!(warnings(-1.0, -4095.0, -1.0)[0].contains("its min"));
+        assert_eq!([refusal(1.0, 1.0, 4094.0), refusal(-1.0, -4094.0, -1.0)], [None, None]);
+        let too_high = refusal(0.01, 1.0, 85.0).unwrap();
+        assert!(too_high.starts_with("analog.0.max: t can only read from 0 to 40.95, so 85 would never"));
+        assert!(refusal(-1.0, -4095.0, -1.0).unwrap().starts_with("analog.0.min"));
     }
 }

@@ -1,7 +1,7 @@
 use flatsat_bench::Site;
-use flatsat_board::interface::pack;
-use flatsat_board::messages::Request;
+use flatsat_bus::board_interface::pack;
 use flatsat_kernel::{FieldType, Time, ValueRef};
+use flatsat_simfe_hal::messages::Request;
 
 use crate::rig::*;
 

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use flatsat_bench::{Contact, Site};
 use flatsat_board::Listener;
-use flatsat_board::interface::pack;
-use flatsat_board::messages::{CHUNK, Greeting, Request, VERSION};
 use flatsat_board::testing::PtyBoard;
+use flatsat_bus::board_interface::pack;
 use flatsat_core::mil1553::{Burst, BusId, Command, ModeCode, TerminalConfig};
 use flatsat_kernel::{FieldType, Kernel, Time, ValueRef};
 use flatsat_simfe_hal::link::{self, MAX_FRAME};
+use flatsat_simfe_hal::messages::{CHUNK, Greeting, Request, VERSION};
 use serialport::{SerialPort, TTYPort};
 
 use crate::rig::*;

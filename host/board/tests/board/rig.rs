@@ -24,8 +24,8 @@ pub fn site(port: &Path, armed: bool) -> Site {
 
 pub fn parse(text: &str) -> Plan {
     let mut registry = Registry::default();
-    registry.add_kind("board", flatsat_board::Board::build);
-    registry.add_kind("serial.port", flatsat_board::SerialPort::build);
+    registry.add_kind("board", "", flatsat_board::Board::build);
+    registry.add_kind("serial.port", "", flatsat_board::SerialPort::build);
     let source =
         Source { name: "bench.toml".into(), text: text.into(), folder: ".".into(), ..Default::default() };
     Plan::parse(source, Vec::new(), &registry).unwrap()

@@ -1,9 +1,9 @@
 //! A terminal's set-up and its model's orders, as requests to a board.
 
-use flatsat_board::messages::{Packed, Request};
-use flatsat_board::port::TerminalState;
 use flatsat_core::mil1553::{BufferError, DataWords};
 use flatsat_kernel::{Context, Fault};
+use flatsat_simfe_hal::messages::{Packed, Request};
+use flatsat_simfe_hal::port::TerminalState;
 
 use crate::orders::{Order, not_understood};
 use crate::port::Link;

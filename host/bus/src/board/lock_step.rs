@@ -1,11 +1,11 @@
 //! Terminals whose protocol engines run on a board that follows simulated time.
 
-use flatsat_board::interface::BoardHandle;
-use flatsat_board::messages::{Report, Request};
 use flatsat_core::mil1553::{Cut, Errand, Handled, Standing};
 use flatsat_kernel::{Context, Fault, Publisher, Time};
+use flatsat_simfe_hal::messages::{Report, Request};
 
 use super::feed::Feed;
+use super::interface::BoardHandle;
 use crate::TerminalSpec;
 use crate::stations::Members;
 

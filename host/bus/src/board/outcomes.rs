@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use flatsat_board::messages::Traffic;
 use flatsat_core::mil1553::Outcome;
 use flatsat_kernel::Time;
+use flatsat_simfe_hal::messages::Traffic;
 
 pub(super) struct Finished {
     pub tag: u32,

@@ -1,7 +1,22 @@
 //! Which messages a real-time board's wire can carry.
 
-use flatsat_board::interface::BoardSpec;
-use flatsat_core::mil1553::{FaultRule, Message};
+use flatsat_core::mil1553::{Burst, Command, DataWords, FaultRule, Message};
+
+use super::interface::BoardSpec;
+
+/// The message that a controller's burst comes nearest to, and whether it would give just that burst.
+pub(crate) fn message_in(burst: &Burst) -> (Message, bool) {
+    let (&command, rest) = burst.bits().split_first().unwrap_or((&0, &[]));
+    let second = burst.word(1).filter(|word| word.is_valid_command()).map(|word| Command(word.bits));
+    let mut message =
+        Message { transmit_command: second, bus: Some(burst.bus), ..Message::new(Command(command)) };
+    if second.is_none() {
+        message.data = DataWords::from_slice(rest).unwrap_or_default();
+    }
+    let mut written = Burst::new(burst.bus, burst.start);
+    message.write_to(&mut written);
+    (message, written == *burst)
+}
 
 pub(crate) struct Reach {
     pub(super) name: String,

@@ -1,10 +1,10 @@
 //! Where each unit's protocol engine runs, and what is refused because a board cannot do it.
 
 use flatsat_bench::{Attachment, SettingError, Settings};
-use flatsat_board::interface::BoardSpec;
 use flatsat_core::mil1553::{BROADCAST, Buffering};
 
 use super::Reach;
+use super::interface::BoardSpec;
 use crate::{ControllerSpec, TerminalSpec};
 
 pub(crate) struct Board<'a> {

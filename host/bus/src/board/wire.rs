@@ -1,15 +1,15 @@
 //! The wire that a board owns in real time: batches go to it on a tick, and its traffic comes back.
 
-use flatsat_board::interface::{BoardHandle, BoardSpec, LONGEST_MESSAGE};
-use flatsat_board::messages::{Report, Request, Traffic};
 use flatsat_core::mil1553::{
     Command, Controller, FaultRule, Handled, Message, Outcome, Record, Status, Subsystem, Terminal, Verdict,
 };
 use flatsat_core::storage::Growing;
 use flatsat_kernel::{Context, Entry, Fault, Level, Publisher, RUN_ENDING, Time};
+use flatsat_simfe_hal::messages::{Report, Request, Traffic};
 
 use super::Board;
 use super::feed::Feed;
+use super::interface::{BoardHandle, BoardSpec, LONGEST_MESSAGE};
 use super::merge::Merge;
 use super::outcomes::{Finished, Outcomes};
 use crate::TerminalSpec;

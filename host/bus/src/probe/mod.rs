@@ -39,7 +39,7 @@ impl Plug {
                 for port in ports.filter(|port| port.target.as_ref().is_none_or(|target| target == bus)) {
                     match serde_json::from_str(&port.settings) {
                         Ok(Role::Terminal(spec)) => terminals.push((model.name.clone(), spec)),
-                        Ok(Role::Raw(_)) => controller_place = Some(place),
+                        Ok(Role::Raw {}) => controller_place = Some(place),
                         Ok(_) if model.works_ahead || model.stops => controller_place = Some(place),
                         _ => {}
                     }

@@ -2,10 +2,10 @@
 
 use flatsat_core::mil1553::validation::Replies;
 use flatsat_core::mil1553::{Burst, Command, Errors, Flaw, Message, Record, Status, Word, timing};
-use flatsat_kernel::Time;
+use flatsat_kernel::{Fault, Time};
 
 use super::{Hindrance, Lead};
-use crate::board::{Reach, Wire};
+use crate::board::{Reach, Wire, message_in};
 
 const LOOK_PERIOD: Time = Time::from_micros(250);
 const PATIENCE: Time = Time::from_secs(10);
@@ -60,19 +60,18 @@ impl RealTime {
                 return Ok(());
             }
         }
-        Err(Hindrance::Unable(format!("the board has not finished a message within {PATIENCE}")))
+        // Its outcome may still come, and would be taken for the next message's.
+        lead.visit(|_, _| {
+            Err(Fault::new(format_args!("the board has not finished a message within {PATIENCE}")))
+        })
     }
 }
 
-/// The message that would put just this on the wire.
+/// The message that would put just this on the wire, unless it is a transfer between terminals.
 fn as_message(bursts: &[Burst]) -> Option<(&Burst, Message)> {
     let [burst] = bursts else { return None };
-    let (&command, data) = burst.bits().split_first()?;
-    let mut message = Message { bus: Some(burst.bus), ..Message::new(Command(command)) };
-    message.data.extend(data);
-    let mut written = Burst::new(burst.bus, burst.start);
-    message.write_to(&mut written);
-    (written == *burst).then_some((burst, message))
+    let (message, is_whole) = message_in(burst);
+    (is_whole && message.transmit_command.is_none()).then_some((burst, message))
 }
 
 /// What the monitor heard after `stimulus`. It does not say which word was invalid, so the first stands for it.

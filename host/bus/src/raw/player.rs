@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 
-use flatsat_core::mil1553::{Burst, Command, DataWords, Errand, Message, Record, Standing, timing};
+use flatsat_core::mil1553::{Burst, Errand, Message, Record, Standing, timing};
 use flatsat_kernel::{Context, Fault, Publisher, Time, ValueRef};
 
-use super::{Cue, RawSpec, decode, wake_event};
-use crate::board::Reach;
+use super::{Cue, decode, wake_event};
+use crate::board::{Reach, message_in};
 use crate::port::Link;
 use crate::stations::Engines;
-use crate::trace::append_record;
 
 const MAX_WAITING: usize = 1 << 16;
 /// How long before the bus fell quiet a cue may start. A controller need not wait out the monitor's
@@ -18,7 +17,6 @@ const MAX_OVERLAP: Time = Time::from_micros(100);
 
 pub(crate) struct Player {
     link: Link,
-    spec: RawSpec,
     reach: Option<Reach>,
     waiting: VecDeque<Cue>,
     /// The replies of the message on the wire, each after its idle time.
@@ -32,11 +30,10 @@ pub(crate) struct Player {
 }
 
 impl Player {
-    pub fn new(model: &str, spec: RawSpec, reach: Option<Reach>, publisher: &mut Publisher) -> Self {
+    pub fn new(model: &str, reach: Option<Reach>, publisher: &mut Publisher) -> Self {
         publisher.subscribes(&wake_event(model));
         Self {
             link: Link::new(model, publisher),
-            spec,
             reach,
             waiting: VecDeque::new(),
             replies: Default::default(),
@@ -102,23 +99,11 @@ impl Player {
     /// A board sends whole messages, not bursts. None if `opening` is not for its wire.
     fn message_for_board(&self, opening: &Burst) -> Result<Option<Message>, Fault> {
         let Some(reach) = &self.reach else { return Ok(None) };
-        let (command, rest) = (Command(opening.bits()[0]), &opening.bits()[1..]);
-        let second = opening.word(1).filter(|word| word.is_valid_command()).map(|word| Command(word.bits));
-        let mut message =
-            Message { transmit_command: second, bus: Some(opening.bus), ..Message::new(command) };
+        let (message, is_whole) = message_in(opening);
         if !reach.carries(&message) {
             return Ok(None);
         }
-        let mut proper = Burst::new(opening.bus, opening.start);
-        proper.push(command);
-        if let Some(second) = second {
-            proper.push(second);
-        } else if !command.is_transmit() && rest.len() == command.data_words() {
-            message.data = DataWords::from_slice(rest).unwrap_or_default();
-            proper.push_data(rest);
-        }
-        let lacks_data = rest.is_empty() && !command.is_transmit() && command.data_words() > 0;
-        let checked = match proper == *opening && !lacks_data {
+        let checked = match is_whole {
             true => reach.check(&message),
             false => Err("a board cannot send a spoilt word, a gap or a wrong number of words".into()),
         };
@@ -142,16 +127,11 @@ impl Player {
         Standing { replies: false, deadline: listens.then(|| burst.end()) }
     }
 
-    pub fn overhear(&mut self, record: &Record, cx: &mut Context) {
+    pub fn overhear(&mut self, record: &Record) {
         let [first, second] = record.gaps.map(timing::idle);
         let end = record.start + timing::WORD * record.words.len() as u64 + first + second;
         if end > self.cued_end {
             self.not_before = end + timing::idle(timing::MIN_GAP);
-        }
-        if self.spec.hears_records {
-            self.scratch.clear();
-            append_record(&mut self.scratch, record);
-            cx.raise(self.link.service, ValueRef::Words(&self.scratch));
         }
     }
 }

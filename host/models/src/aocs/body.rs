@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::f64::consts::TAU;
 
 use flatsat_bench::{Built, Period, SettingError, Settings};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, ValueRef};
 use serde::Deserialize;
 
 use super::{TORQUE_UNIT, positive, publish_quaternion, publish_vector};
@@ -109,11 +109,5 @@ impl Model for Body {
         Ok(())
     }
 
-    fn renew(&mut self, _: Random) -> bool {
-        true
-    }
-
-    fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        Ok(Vec::new())
-    }
+    keeps!();
 }

@@ -1,7 +1,7 @@
 //! `aocs.law`: proportional and derivative feedback on the attitude quaternion.
 
 use flatsat_bench::{Built, Period, Settings, Span};
-use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, ValueRef};
+use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, ValueRef};
 use serde::Deserialize;
 
 use super::{TORQUE_UNIT, positive, publish_quaternion, publish_vector};
@@ -55,11 +55,5 @@ impl Model for Law {
         Ok(())
     }
 
-    fn renew(&mut self, _: Random) -> bool {
-        true
-    }
-
-    fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        Ok(Vec::new())
-    }
+    keeps!();
 }

@@ -1,7 +1,7 @@
 //! `camera.fetcher`: a controller that fetches the payload's pictures, saves them and ends the run.
 
-use flatsat_bench::{Built, Period, Settings};
-use flatsat_bus::{ControllerPort, ControllerSpec, check_range};
+use flatsat_bench::{Built, Period, Settings, check_range};
+use flatsat_bus::{ControllerPort, ControllerSpec};
 use flatsat_core::mil1553::{Command, ControllerConfig, MAX_DATA_WORDS, Message, Retry};
 use flatsat_kernel::{
     Context, Entry, Fault, FieldType, Level, Model, Publisher, Random, Time, Type, ValueRef, pack, unpack,

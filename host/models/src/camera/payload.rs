@@ -4,8 +4,8 @@ use std::error::Error;
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use flatsat_bench::{Built, SettingError, Settings};
-use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec, check_range};
+use flatsat_bench::{Built, SettingError, Settings, check_range};
+use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec};
 use flatsat_core::mil1553::{Buffering, Direction, Legality, TerminalConfig};
 use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, ValueRef, pack, unpack};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, RgbImage};

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use flatsat_bench::{Built, SettingError, Settings, Span};
-use flatsat_bus::check_range;
+use flatsat_bench::{Built, SettingError, Settings, Span, check_range};
 use flatsat_core::mil1553::{BROADCAST, Direction};
 use flatsat_icd::{Icd, Message};
 use flatsat_kernel::Publisher;

@@ -1,6 +1,6 @@
 //! Drives patients from bridgeheads to hospitals.
 
-use flatsat_bench::{Built, Settings};
+use flatsat_bench::{Built, Settings, check_range};
 use flatsat_kernel::*;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::body::{Body, Others, Pace};
 use super::map::{Rectangle, Stage, Tile};
 use super::world::Scene;
-use super::{AMBULANCE, BRIDGEHEAD, FRAME, HOSPITAL, ORGANIZATION, of_each, only, within};
+use super::{AMBULANCE, BRIDGEHEAD, FRAME, HOSPITAL, ORGANIZATION, of_each, only};
 
 /// Frames without an order, after which it tours the bridgeheads.
 const PATIENCE_FRAMES: u8 = 16;
@@ -92,7 +92,7 @@ impl Ambulance {
         Ok(Box::new(Self {
             body: Body::new(settings, publisher, AMBULANCE)?,
             scene: Scene::new(settings, publisher)?,
-            delay: publisher.field("delay", "", within("delay", delay, 0.0, 1e9)?),
+            delay: publisher.field("delay", "", check_range("delay", delay, 0.0..=1e9)?),
             state: publisher.field("state", "", Task::Absent.name()),
             step: publisher.cyclic("step", Time::ZERO, FRAME),
             report_free: publisher.raises(&format!("{organization}.ambulance_free"), Type::Bytes),
@@ -224,5 +224,5 @@ impl Model for Ambulance {
         Ok(())
     }
 
-    keeps_memory!(Memory::new);
+    keeps!(memory, Memory::new);
 }

@@ -1,6 +1,6 @@
 //! Finds patients, gives first aid, and carries them to a bridgehead or a hospital.
 
-use flatsat_bench::{Built, Settings};
+use flatsat_bench::{Built, Settings, check_range};
 use flatsat_kernel::*;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use super::body::{Body, Others, Pace};
 use super::knowledge::Knowledge;
 use super::map::{NOWHERE, Patient, Rectangle, Stage, Tile, ones};
 use super::world::Scene;
-use super::{BRIDGEHEAD, FIREFIGHTER, FRAME, HOSPITAL, ORGANIZATION, WORLD, of_each, only, within};
+use super::{BRIDGEHEAD, FIREFIGHTER, FRAME, HOSPITAL, ORGANIZATION, WORLD, of_each, only};
 
 const FIRST_AID_FRAMES: u8 = 10;
 /// How long the organization has to name a hospital.
@@ -120,9 +120,9 @@ impl Firefighter {
             destinations: [destinations(BRIDGEHEAD)?, destinations(HOSPITAL)?],
             body: Body::new(settings, publisher, FIREFIGHTER)?,
             scene: Scene::new(settings, publisher)?,
-            delay: publisher.field("delay", "", within("delay", delay, 0.0, 1e9)?),
-            sight: publisher.field("sight", "", within("sight", sight, 0.0, 1e9)?),
-            range: publisher.field("range", "", within("range", range, 0.0, 1e9)?),
+            delay: publisher.field("delay", "", check_range("delay", delay, 0.0..=1e9)?),
+            sight: publisher.field("sight", "", check_range("sight", sight, 0.0..=1e9)?),
+            range: publisher.field("range", "", check_range("range", range, 0.0..=1e9)?),
             state: publisher.field("state", "", Task::Absent.name()),
             roster: publisher.writes(&format!("{world}.firefighters"), Type::Words),
             revealed: publisher.reads(&format!("{world}.revealed"), Type::Int),
@@ -355,5 +355,5 @@ impl Model for Firefighter {
         Ok(())
     }
 
-    keeps_memory!(Memory::new);
+    keeps!(memory, Memory::new);
 }

@@ -5,24 +5,6 @@
 //! done by hand, such as handing a patient over, is a routine call. Every message is a list of bytes,
 //! which lets the kernel reuse their memory.
 
-/// The methods of a model whose `memory` field holds all that changes, apart from its fields.
-macro_rules! keeps_memory {
-    ($fresh:expr) => {
-        fn store(&mut self) -> Result<Vec<u8>, Fault> {
-            flatsat_kernel::pack(&self.memory)
-        }
-
-        fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-            flatsat_kernel::unpack(state).map(|memory| self.memory = memory)
-        }
-
-        fn renew(&mut self, random: flatsat_kernel::Random) -> bool {
-            self.memory = $fresh(random);
-            true
-        }
-    };
-}
-
 mod ambulance;
 mod body;
 mod firefighter;
@@ -32,7 +14,7 @@ mod organization;
 mod sites;
 mod world;
 
-use flatsat_bench::{Registry, SettingError, Settings};
+use flatsat_bench::{SettingError, Settings};
 use flatsat_kernel::{Publisher, Time};
 
 const WORLD: &str = "mci.world";
@@ -46,18 +28,14 @@ const FRAME: Time = Time::from_secs(1);
 /// Messages name a model by one byte.
 const MAX_OF_A_KIND: usize = 255;
 
-pub fn register(registry: &mut Registry) {
-    let mut add = |kind, build: flatsat_bench::BuildModel, description| {
-        registry.add_kind(kind, build);
-        registry.describe(kind, description);
-    };
-    add(AMBULANCE, ambulance::Ambulance::build, "Drives patients from bridgeheads to hospitals");
-    add(BRIDGEHEAD, sites::Bridgehead::build, "Where rescued patients wait for an ambulance");
-    add(FIREFIGHTER, firefighter::Firefighter::build, "Finds patients, gives first aid and carries them");
-    add(HOSPITAL, sites::Hospital::build, "Treats patients in a number of beds");
-    add(ORGANIZATION, organization::Organization::build, "Dispatches ambulances");
-    add(WORLD, world::World::build, "The map of a mass-casualty incident, and its patients");
-}
+pub const KINDS: &[crate::Kind] = &[
+    (AMBULANCE, "Drives patients from bridgeheads to hospitals", ambulance::Ambulance::build),
+    (BRIDGEHEAD, "Where rescued patients wait for an ambulance", sites::Bridgehead::build),
+    (FIREFIGHTER, "Finds patients, gives first aid and carries them", firefighter::Firefighter::build),
+    (HOSPITAL, "Treats patients in a number of beds", sites::Hospital::build),
+    (ORGANIZATION, "Dispatches ambulances", organization::Organization::build),
+    (WORLD, "The map of a mass-casualty incident, and its patients", world::World::build),
+];
 
 /// The names of the models of a kind, spares included.
 fn all<'a>(settings: &'a Settings, kind: &str) -> Result<Vec<&'a str>, SettingError> {
@@ -94,11 +72,4 @@ fn of_each<T>(
     mut declare: impl FnMut(&str) -> T,
 ) -> Result<Vec<T>, SettingError> {
     Ok(all(settings, kind)?.iter().map(|name| declare(&format!("{name}.{item}"))).collect())
-}
-
-fn within(key: &str, value: f64, min: f64, max: f64) -> Result<f64, SettingError> {
-    match (min..=max).contains(&value) {
-        true => Ok(value),
-        false => Err(SettingError::new(key, format!("this must be from {min} to {max}, not {value}"))),
-    }
 }

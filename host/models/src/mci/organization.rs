@@ -89,5 +89,5 @@ impl Model for Organization {
         Ok(())
     }
 
-    keeps_memory!(|_| Memory::default());
+    keeps!(memory, |_| Memory::default());
 }

@@ -96,7 +96,7 @@ impl Model for Bridgehead {
         Ok(())
     }
 
-    keeps_memory!(|_| Vec::new());
+    keeps!(memory, |_| Vec::new());
 }
 
 #[derive(Deserialize)]
@@ -171,5 +171,5 @@ impl Model for Hospital {
         Ok(())
     }
 
-    keeps_memory!(|_| Ward::default());
+    keeps!(memory, |_| Ward::default());
 }

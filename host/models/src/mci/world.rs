@@ -1,16 +1,16 @@
 //! The map and its patients, and how other models reach them.
 
-use flatsat_bench::{Built, SettingError, Settings};
+use flatsat_bench::{Built, SettingError, Settings, check_range};
 use flatsat_kernel::*;
 use rand::Rng;
 use serde::Deserialize;
 
 use super::map::{MAX_SIDE, NOWHERE, Patient, Stage, Tile};
-use super::{FIREFIGHTER, WORLD, all, only, within};
+use super::{FIREFIGHTER, WORLD, all, only};
 
 /// Injured firefighters included.
 pub const MAX_PATIENTS: usize = 8192;
-const MAX_AT_START: f64 = 5000.0;
+const MAX_AT_START: u32 = 5000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -59,11 +59,11 @@ impl World {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
         let own: WorldSettings = settings.parse()?;
         only(settings, WORLD)?;
-        within("width", own.width.into(), 1.0, MAX_SIDE.into())?;
-        within("height", own.height.into(), 1.0, MAX_SIDE.into())?;
-        within("patients", own.patients.into(), 1.0, MAX_AT_START)?;
-        within("margin", own.margin.into(), 0.0, ((own.width.min(own.height) - 1) / 2).into())?;
-        within("serious", own.serious, 0.0, 1.0)?;
+        check_range("width", own.width, 1..=MAX_SIDE.into())?;
+        check_range("height", own.height, 1..=MAX_SIDE.into())?;
+        check_range("patients", own.patients, 1..=MAX_AT_START)?;
+        check_range("margin", own.margin, 0..=(own.width.min(own.height) - 1) / 2)?;
+        check_range("serious", own.serious, 0.0..=1.0)?;
         publisher.field::<i64>("width", "", own.width.into());
         publisher.field::<i64>("height", "", own.height.into());
         publisher.field::<[u16]>("firefighters", "", &vec![NOWHERE; all(settings, FIREFIGHTER)?.len()]);
@@ -116,7 +116,7 @@ impl Model for World {
         Ok(())
     }
 
-    keeps_memory!(|random| random);
+    keeps!(memory, |random| random);
 }
 
 /// What the other models hold of the world.

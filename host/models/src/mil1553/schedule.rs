@@ -1,7 +1,7 @@
 //! A controller's table in the bench file.
 
-use flatsat_bench::{Period, SettingError, Span};
-use flatsat_bus::{ControllerSpec, MAX_MINOR_FRAMES, check_range};
+use flatsat_bench::{Period, SettingError, Span, check_range};
+use flatsat_bus::{ControllerSpec, MAX_MINOR_FRAMES};
 use flatsat_core::mil1553::{
     BROADCAST, BusId, Command, ControllerConfig, MAX_DATA_WORDS, Message, ModeCode, Retry, Status,
 };

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use flatsat_bench::{Built, SettingError, Settings, Span};
-use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec, check_range};
+use flatsat_bench::{Built, SettingError, Settings, Span, check_range};
+use flatsat_bus::{SubaddressSpec, TerminalPort, TerminalSpec};
 use flatsat_core::mil1553::{Buffering, Direction, Handled, Legality, MAX_DATA_WORDS, TerminalConfig};
 use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef, pack, unpack};
 use serde::Deserialize;

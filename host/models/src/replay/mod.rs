@@ -7,7 +7,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use flatsat_bench::{Built, SettingError, Settings};
-use flatsat_bus::{RawNotice, RawPort, RawSpec};
+use flatsat_bus::RawPort;
 use flatsat_core::mil1553::Record;
 use flatsat_kernel::{Context, Entry, Event, Fault, Field, Level, Model, Publisher, Stopper, Time, ValueRef};
 use flatsat_record::chapter10::{NANOS_PER_TICK, Reader, TICKS_PER_SECOND};
@@ -40,22 +40,13 @@ pub struct Replay {
     stopper: Option<Stopper>,
 }
 
-fn open(path: &Path) -> Result<Reader<File>, SettingError> {
-    // It is read more than once, which a pipe cannot be.
-    let file = path.metadata().and_then(|metadata| match metadata.is_file() {
-        true => File::open(path),
-        false => Err(std::io::Error::other("it is not a plain file")),
-    });
-    file.map(Reader::new).map_err(|error| unreadable(path, error))
-}
-
 fn unreadable(path: &Path, error: impl std::fmt::Display) -> SettingError {
     SettingError::new("file", format!("cannot read {}: {error}", path.display()))
 }
 
 /// The recording's start, or its earliest message on any channel if that is before. Refuses an empty channel.
-fn find_origin(path: &Path, channel: u16) -> Result<i64, SettingError> {
-    let (mut reader, mut origin, mut channels, mut is_early) = (open(path)?, 0, BTreeSet::new(), true);
+fn find_origin(file: File, path: &Path, channel: u16) -> Result<i64, SettingError> {
+    let (mut reader, mut origin, mut channels, mut is_early) = (Reader::new(file), 0, BTreeSet::new(), true);
     while let Some(mut packet) = reader.next_packet().map_err(|error| unreadable(path, error))? {
         is_early &= packet.time <= BUFFERED_FOR;
         if let Some(message) = packet.messages.next() {
@@ -87,9 +78,9 @@ impl Replay {
             publisher.subscribes(&ended(model));
         }
         Ok(Box::new(Self {
-            origin: find_origin(&path, channel)?,
-            reader: open(&path)?,
-            port: RawPort::publish(publisher, bus, RawSpec::default()),
+            origin: find_origin(settings.open_file("file", &file)?, &path, channel)?,
+            reader: Reader::new(settings.open_file("file", &file)?),
+            port: RawPort::publish(publisher, bus),
             path,
             channel,
             approximated: publisher.field("approximated", "", 0),
@@ -148,8 +139,8 @@ impl Model for Replay {
         self.play_packet(cx)
     }
 
-    fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
-        if let Some(RawNotice::Played) = self.port.notice(entry, argument) {
+    fn handle(&mut self, entry: Entry, _: ValueRef, cx: &mut Context) -> Result<(), Fault> {
+        if self.port.has_played(entry) {
             return self.play_packet(cx);
         }
         self.playing = self.playing.saturating_sub(1);

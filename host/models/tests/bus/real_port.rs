@@ -1,11 +1,11 @@
 //! What the bus refuses, and leaves alone, when a board says that its port is real. The board is a mock.
 
 use flatsat_bench::{Built, Plan, Settings, Source};
-use flatsat_board::interface::{BoardSpec, DELIVER, EXCHANGE, REPORTS, pack, unpack};
-use flatsat_board::messages::{Offer, Report, Request, Traffic};
-use flatsat_board::port::{Capabilities, Channels};
+use flatsat_bus::board_interface::{BoardSpec, DELIVER, EXCHANGE, REPORTS, pack, unpack};
 use flatsat_core::mil1553::Record;
 use flatsat_kernel::*;
+use flatsat_simfe_hal::messages::{Offer, Report, Request, Traffic};
+use flatsat_simfe_hal::port::{Capabilities, Channels};
 
 use crate::injection::inject_at;
 use crate::run::{Run, run_bench};
@@ -94,7 +94,7 @@ fn attempt(speed: u8, armed: bool, controller: &str, rest: &str) -> Result<Run, 
         {rest}"#
     );
     let mut registry = flatsat_models::registry();
-    registry.add_kind("mock", Mock::build);
+    registry.add_kind("mock", "", Mock::build);
     let source = Source { name: "bench.toml".into(), text, folder: ".".into(), ..Default::default() };
     let mut plan = Plan::parse(source, Vec::new(), &registry).unwrap();
     plan.site.armed = armed;

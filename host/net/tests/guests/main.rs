@@ -26,7 +26,7 @@ struct Lan(Kernel);
 impl Lan {
     fn build(table: &str) -> Result<Self, String> {
         let mut registry = Registry::default();
-        registry.add_kind("guest", Guest::build);
+        registry.add_kind("guest", "", Guest::build);
         registry.add_services(NETWORKS);
         let guests = [("a", 15), ("b", 16), ("c", 17)]
             .map(|(name, station)| format!("models.{name} = {{ kind = 'guest', station = {station} }}\n"));

@@ -52,7 +52,7 @@ struct Player {
 
 pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
     let OpmSettings { file, plays, plays_all_but, group, step, log, stop_after } = settings.parse()?;
-    let bytes = settings.read_file("file", &file)?;
+    let (bytes, hash) = settings.read_with_hash("file", &file)?;
     let model = crate::read(&file.to_string_lossy(), &bytes)
         .map_err(|error| SettingError::new("file", error.to_string()))?;
     let index = Index::new(&model);
@@ -69,7 +69,7 @@ pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
             return Err(SettingError::new("plays", "give this or `plays_all_but`, not both"));
         }
     };
-    let identity = sha256(&bytes) + &sha256(group.unwrap_or_default().as_bytes());
+    let identity = hash + &sha256(group.unwrap_or_default().as_bytes());
     let cast = Cast::publish(model.things.len(), part, identity, settings, publisher);
     let ports =
         Ports::publish(&program, &cast.plays, log.unwrap_or(DEFAULT_LOG_LINES), stop_after, publisher);
