@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use flatsat_kernel::{
-    Access, Connection, Culprit, Description, Kernel, Publisher, Refusal, Type, Unit, Wiring,
-};
+use flatsat_kernel::{Connection, Culprit, Description, Kernel, Publisher, Refusal, Type, Unit, Wiring};
 use toml::Table;
 use wildmatch::WildMatch;
 
@@ -24,6 +22,13 @@ pub struct Bench {
     pub files: BTreeMap<String, String>,
     /// The files that models have read here, by the paths that the bench gives them.
     pub paths: BTreeSet<PathBuf>,
+}
+
+impl Bench {
+    /// Where the services of a section, such as `buses`, are in the kernel's shop.
+    pub fn places(&self, section: &str) -> Range<usize> {
+        self.services.get(section).cloned().unwrap_or_default()
+    }
 }
 
 /// Models that are built, and the hashes of the files that they read.
@@ -83,6 +88,12 @@ impl Plan {
     }
 
     fn connect(&self, mut parts: Parts) -> Result<Bench, SettingError> {
+        if self.models.is_empty() {
+            return Err(SettingError::new(
+                "models",
+                "the bench has no model; add a table such as [models.tick]",
+            ));
+        }
         let mut units = std::mem::take(&mut parts.units);
         let ranks: HashMap<_, _> = self.models.iter().map(|model| model.name.as_str()).zip(0..).collect();
         units.sort_by_cached_key(|unit| ranks.get(unit.description.name.as_str()).copied());
@@ -107,7 +118,7 @@ impl Plan {
             recorded: self.columns(&shop)?,
         };
         if !self.timeline.is_empty() {
-            units.insert(0, timeline::build(&self.timeline, &shop, &self.setup)?);
+            units.insert(0, timeline::build(self, &shop)?);
         }
         let mut kernel =
             Kernel::connect(self.setup, units, &wiring).map_err(|refusal| self.blame(refusal))?;
@@ -120,14 +131,11 @@ impl Plan {
     fn leave_out(&self, kernel: &mut Kernel, first: usize) -> Result<(), SettingError> {
         for (place, model) in (first..).zip(&self.models).filter(|(_, model)| model.absent) {
             let is_plugged = !kernel.shop()[place].ports.is_empty();
-            let power = kernel.field(&format!("{}.power", model.name)).ok();
-            let switch =
-                power.filter(|&power| is_plugged && !model.real && kernel.type_of(power) == Type::Bool);
-            if is_plugged && switch.is_none() {
+            if is_plugged && (model.real || kernel.power_switch(place).is_none()) {
                 let cause = "a unit on a bus can be absent only if it is simulated and has a `power` field";
                 return Err(SettingError::in_model(&model.name, "absent", cause));
             }
-            kernel.leave_out(place, switch);
+            kernel.leave_out(place, true);
         }
         Ok(())
     }
@@ -230,8 +238,6 @@ impl Plan {
 
 /// The path and type of every field in the shop.
 pub(crate) fn published<'a>(shop: &'a [&Description]) -> impl Iterator<Item = (String, Type)> + 'a {
-    shop.iter().flat_map(|model| {
-        let own = model.fields.iter().filter(|field| field.access == Access::Owns);
-        own.map(|field| (model.path(&field.name), field.initial.kind()))
-    })
+    shop.iter()
+        .flat_map(|model| model.own_fields().map(|field| (model.path(&field.name), field.initial.kind())))
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use flatsat_kernel::nearest;
+use flatsat_kernel::hint;
 use serde_path_to_error::Segment;
 
 /// A refusal of the bench, ready to show: `bench.toml:7: models.tick.perod: unknown key ...`.
@@ -47,8 +47,7 @@ impl SettingError {
         name: &str,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let hint = nearest(name, known).map(|near| format!("; the nearest is {near:?}")).unwrap_or_default();
-        Self::new(key, format!("unknown {what} {name:?}{hint}"))
+        Self::new(key, format!("unknown {what} {name:?}{}", hint(name, known)))
     }
 
     /// Puts `table` before the key.

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod error;
+mod identity;
 mod model_plan;
 mod overlay;
 mod overrides;
@@ -18,6 +19,7 @@ mod timeline;
 
 pub use assemble::{Bench, Parts};
 pub use error::{BenchError, SettingError, check_range};
+pub use identity::{abridge, first_difference};
 pub use model_plan::ModelPlan;
 pub use overrides::Override;
 pub use parameters::Parameter;
@@ -25,4 +27,4 @@ pub use plan::{Network, Plan};
 pub use registry::{Attach, Attachment, BuildModel, Built, Kind, Registry, Services};
 pub use settings::{MODEL_KEYS, Period, Settings, Span, deserialize, value_from_toml};
 pub use site::{Contact, Site};
-pub use source::{Source, sha256};
+pub use source::{Source, read_at_most, sha256};

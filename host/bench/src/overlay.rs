@@ -1,7 +1,5 @@
 //! A campaign file laid over its bench file, and where a key stands in the two.
 
-use std::path::Path;
-
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -10,45 +8,41 @@ use crate::{BenchError, Source};
 pub(crate) const BASE_KEY: &str = "campaign.bench";
 
 impl Source {
-    /// Reads the bench file that a campaign file names, unless that is done.
-    pub(crate) fn with_base(mut self) -> Result<Self, BenchError> {
-        let named = |root: Table| root.get("campaign")?.get("bench").cloned();
-        // Spares a large bench file a second parse.
-        let may_name = self.base.is_none() && self.text.contains("campaign");
-        let Some(named) = may_name.then(|| self.text.parse().ok().and_then(named)).flatten() else {
-            return Ok(self);
-        };
+    /// All that the text says, over the bench file that a campaign file names. That is read, unless it is done.
+    pub(crate) fn load(mut self) -> Result<(Self, Table), BenchError> {
+        let own = self.table()?;
         let refuse = |cause: &str| BenchError::new(format!("{}: {BASE_KEY}", self.find(BASE_KEY).0), cause);
-        let path = Path::new(named.as_str().ok_or_else(|| refuse("write the bench file's path here"))?);
-        let base = match self.files.get(path) {
-            Some(bytes) => Self {
-                name: format!("{} ({})", self.name, path.display()),
-                text: String::from_utf8_lossy(bytes).into_owned(),
-                folder: self.folder.clone(),
-                ..Self::default()
-            },
-            None => {
-                let path = self.folder.join(path);
-                Self::read_alone(path.strip_prefix(".").unwrap_or(&path))
-                    .map_err(|e| refuse(&e.to_string()))?
+        let base = match (&self.base, named_base(&own)) {
+            (_, None) => return Ok((self, own)),
+            (Some(base), _) => Self::clone(base),
+            (None, Some(named)) => {
+                let path = self
+                    .folder
+                    .join(named.as_str().ok_or_else(|| refuse("write the bench file's path here"))?);
+                Self::read(path.strip_prefix(".").unwrap_or(&path)).map_err(|e| refuse(&e.to_string()))?
             }
         };
-        if base.table()?.get("campaign").is_some_and(|campaign| campaign.get("bench").is_some()) {
+        let mut root = base.table()?;
+        if named_base(&root).is_some() {
             return Err(refuse("this must be a bench file, not another campaign"));
         }
-        (self.folder, self.base) = (base.folder.clone(), Some(Box::new(base)));
-        Ok(self)
+        if self.base.is_none() {
+            (self.folder, self.base) = (base.folder.clone(), Some(Box::new(base)));
+        }
+        merge(&mut root, own);
+        Ok((self, root))
     }
 
-    /// All that the text says, with the bench file beneath it.
-    pub fn table(&self) -> Result<Table, BenchError> {
-        let syntax =
-            |e: toml::de::Error| BenchError::new(self.place(e.span().map(|s| s.start)), e.message().trim());
-        let own = self.text.parse().map_err(syntax)?;
-        let Some(base) = &self.base else { return Ok(own) };
-        let mut root = base.table()?;
-        merge(&mut root, own);
-        Ok(root)
+    fn table(&self) -> Result<Table, BenchError> {
+        self.text.parse().map_err(|error: toml::de::Error| {
+            let start = error.span().map(|span| span.start);
+            let rest = start.and_then(|start| self.text.get(start..)).unwrap_or_default();
+            let lookalike = rest.lines().next().and_then(|line| line.chars().find_map(name_lookalike));
+            BenchError::new(
+                self.place(start),
+                error.message().trim().to_owned() + &lookalike.unwrap_or_default(),
+            )
+        })
     }
 
     /// `file:line` of a dotted key or, failing that, of the nearest table around it; and whether a
@@ -85,6 +79,21 @@ impl Source {
     pub(crate) fn has(&self, key: &str) -> bool {
         self.find(key).1
     }
+}
+
+fn named_base(root: &Table) -> Option<&Value> {
+    root.get("campaign")?.get("bench")
+}
+
+/// Names a character that a word processor puts in place of a plain one.
+fn name_lookalike(character: char) -> Option<String> {
+    let (what, plain) = match character {
+        '“' | '”' | '„' | '‘' | '’' => ("a curly quote", "\""),
+        '\u{a0}' | '\u{202f}' => ("a no-break space", "a plain one"),
+        '−' | '–' => ("a dash", "-"),
+        _ => return None,
+    };
+    Some(format!("; the line has {what} (U+{:04X}), so type {plain} instead", u32::from(character)))
 }
 
 /// Tables merge and lists of tables append. Anything else replaces.

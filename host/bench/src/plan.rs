@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use flatsat_kernel::{OnOverrun, Setup, Speed, Time, Tolerance, is_name};
+use flatsat_kernel::{OnOverrun, Setup, Speed, Time, Tolerance};
 use jiff::Timestamp;
 use serde::Deserialize;
 use toml::{Table, Value};
@@ -122,8 +122,8 @@ struct NetworkSection {
 
 impl Plan {
     pub fn parse(source: Source, overrides: Vec<Override>, registry: &Registry) -> Result<Self, BenchError> {
-        let source = source.with_base()?;
-        let mut root = Value::Table(source.table()?);
+        let (source, root) = source.load()?;
+        let mut root = Value::Table(root);
         for set in &overrides {
             let applied = match set.key == BASE_KEY {
                 true => Err("name the bench in the campaign file".into()),
@@ -285,12 +285,7 @@ impl Plan {
             }
             ModelPlan::read(name, table, &mut self.models).map_err(|error| error.within(&key))?;
         }
-        match self.models.is_empty() {
-            true => {
-                Err(SettingError::new("models", "the bench has no model; add a table such as [models.tick]"))
-            }
-            false => Ok(()),
-        }
+        Ok(())
     }
 
     fn read_bench(&mut self, bench: BenchSection) -> Result<(), SettingError> {
@@ -358,13 +353,7 @@ pub(crate) fn section<T: Default + serde::de::DeserializeOwned>(
 }
 
 pub(crate) fn check_name(key: &str, name: &str) -> Result<(), SettingError> {
-    match is_name(name) {
-        true => Ok(()),
-        false => Err(SettingError::new(
-            key,
-            format!("{name:?} is not a name: use up to 128 letters, digits, _ and -"),
-        )),
-    }
+    flatsat_kernel::check_name(name).map_err(|cause| SettingError::new(key, cause))
 }
 
 fn named_tables(root: &mut Table, section: &str) -> Result<Vec<(String, Table)>, SettingError> {

@@ -100,21 +100,20 @@ impl Settings<'_> {
             .chain(progress);
         let stimuli = stimuli.iter().map(|(_, table)| table);
         let conditions = stimuli.clone().chain(properties).flat_map(toml::Table::values);
-        let aimed =
-            stimuli.filter(|table| table.get("target").is_some_and(|target| self.is_named_in(target)));
+        let aimed = stimuli.filter(|table| self.is_target_of(table));
         paths
             .map(String::as_str)
-            .chain(conditions.filter_map(toml::Value::as_str).flat_map(words))
+            .chain(conditions.flat_map(strings).flat_map(words))
             .filter_map(move |path| path.strip_prefix(self.name)?.strip_prefix('.'))
-            .chain(aimed.filter_map(|table| table.get("field")?.as_str()))
+            .chain(aimed.filter_map(|table| table.get("field")).flat_map(strings))
             .filter(|name| !name.contains(['*', '?']))
     }
 
-    fn is_named_in(&self, target: &toml::Value) -> bool {
-        match target {
-            toml::Value::Array(targets) => targets.iter().any(|target| self.is_named_in(target)),
-            _ => target.as_str().is_some_and(|pattern| WildMatch::new(pattern).matches(self.name)),
-        }
+    fn is_target_of(&self, stimulus: &toml::Table) -> bool {
+        let is_named = |target| strings(target).any(|pattern| WildMatch::new(pattern).matches(self.name));
+        let is_own_kind = |kind| strings(kind).any(|kind| self.models_of_kind(kind).contains(&self.name));
+        let fits = [stimulus.get("target").map(is_named), stimulus.get("kind").map(is_own_kind)];
+        fits.contains(&Some(true)) && !fits.contains(&Some(false))
     }
 
     /// Refuses `key` if a server has set it on a node that was joined by hand. `deed` is what
@@ -196,9 +195,14 @@ fn open_with_hash(path: &Path) -> io::Result<(File, String)> {
         let mut hash = Sha256::new();
         io::copy(&mut file, &mut hash)?;
         file.rewind()?;
-        hashes.insert(version.clone(), hex::encode(hash.finalize()));
+        hashes.insert(version.clone(), format!("{:x}", hash.finalize()));
     }
     Ok((file, hashes[&version].clone()))
+}
+
+/// A string, or those of a list.
+fn strings(value: &toml::Value) -> impl Iterator<Item = &str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(toml::Value::as_str)
 }
 
 /// The runs of characters in a condition that may be paths.

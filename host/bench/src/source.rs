@@ -26,29 +26,27 @@ pub struct Source {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+    format!("{:x}", Sha256::digest(bytes))
 }
 
-pub(crate) fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+/// A whole file, unless it has more than `limit` bytes.
+pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe has no length to ask for.
+    match file.metadata()?.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         true => Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20))),
         false => Ok(bytes),
     }
 }
 
 impl Source {
-    pub fn read(path: &Path) -> Result<Self, BenchError> {
-        Self::read_alone(path)?.with_base()
-    }
-
     /// The SHA-256 of the text, after that of the bench file beneath it.
     pub fn hash(&self) -> String {
         let base = self.base.as_ref().map_or("", |base| &base.text);
         sha256([base, &self.text].concat().as_bytes())
     }
 
-    pub(crate) fn read_alone(path: &Path) -> Result<Self, BenchError> {
+    pub fn read(path: &Path) -> Result<Self, BenchError> {
         let name = path.display().to_string();
         let bytes = read_at_most(path, MAX_BENCH_BYTES).map_err(|error| BenchError::new(&name, error))?;
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);

@@ -6,7 +6,7 @@ use flatsat_kernel::*;
 use serde::Deserialize;
 
 use crate::assemble::published;
-use crate::{Period, SettingError, Span, value_from_toml};
+use crate::{Period, Plan, SettingError, Span, value_from_toml};
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -38,6 +38,7 @@ enum Deed {
 
 struct Task {
     trigger: Entry,
+    at: Option<Time>,
     deed: Deed,
     value: Value,
     /// What to log; nothing for a task that repeats.
@@ -47,6 +48,8 @@ struct Task {
 struct Timeline {
     /// In the order of their triggers.
     tasks: Vec<Task>,
+    /// When the run ends, unless it is stored to go on later.
+    end: Option<Time>,
 }
 
 /// The types of all that a timeline can act on.
@@ -55,7 +58,8 @@ struct Targets<'a> {
     entries: HashMap<String, &'a EntryInfo>,
 }
 
-pub(crate) fn build(items: &[Item], shop: &[&Description], setup: &Setup) -> Result<Unit, SettingError> {
+pub(crate) fn build(plan: &Plan, shop: &[&Description]) -> Result<Unit, SettingError> {
+    let (items, setup) = (&plan.timeline, &plan.setup);
     let entries =
         shop.iter().flat_map(|model| model.entries.iter().map(|entry| (model.path(&entry.name), entry)));
     let entries =
@@ -66,7 +70,8 @@ pub(crate) fn build(items: &[Item], shop: &[&Description], setup: &Setup) -> Res
         read(item, &targets, &mut publisher).map_err(|e| e.within(&format!("timeline.{index}")))
     };
     let tasks = items.iter().enumerate().map(task).collect::<Result<_, _>>()?;
-    Ok(publisher.finish(Box::new(Timeline { tasks })))
+    let end = plan.duration.filter(|_| !plan.site.is_continued);
+    Ok(publisher.finish(Box::new(Timeline { tasks, end })))
 }
 
 fn look_up<T: Copy>(
@@ -128,7 +133,7 @@ fn read(item: &Item, targets: &Targets, publisher: &mut Publisher) -> Result<Tas
             ));
         }
     };
-    Ok(Task { trigger, deed, value, note: note.filter(|_| item.every.is_none()) })
+    Ok(Task { trigger, at: item.at.map(|at| at.0), deed, value, note: note.filter(|_| item.every.is_none()) })
 }
 
 impl Model for Timeline {
@@ -150,6 +155,28 @@ impl Model for Timeline {
             Deed::Raise(service) => cx.raise(service, value.view()),
             Deed::Emit(event) => cx.emit(event),
             Deed::Stop(stopper) => cx.stop(stopper, str::of(value.view())),
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, cx: &mut Context) -> Result<(), Fault> {
+        let Some(end) = self.end.map(|end| end.max(cx.now())) else { return Ok(()) };
+        let mut late = self
+            .tasks
+            .iter()
+            .enumerate()
+            .filter_map(|(index, task)| Some((index, task.at.filter(|&at| at >= end)?)));
+        if let Some((index, at)) = late.next() {
+            let others = match late.count() {
+                0 => String::new(),
+                count => format!("; nor did {count} more"),
+            };
+            cx.log(
+                Level::Warning,
+                format_args!(
+                    "timeline.{index} never happened: it is at {at}, and the run ends at {end}{others}"
+                ),
+            );
         }
         Ok(())
     }

@@ -67,6 +67,7 @@ impl SerialPort {
             open_port(&path, builder, Duration::ZERO).map_err(|error| SettingError::new("path", error))?;
         publisher.cyclic("poll", Time::ZERO, period.map_or(Time::from_millis(10), |period| period.0));
 
+        publisher.field::<bool>("real", "", true);
         let permission = Permission::new(settings.is_armed());
         Ok(Box::new(Self {
             port,

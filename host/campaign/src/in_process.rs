@@ -98,7 +98,7 @@ impl Trial {
             _ => Mark::Held,
         };
         let verdicts = kernel.overseer::<Judge>().map_or(&[][..], Judge::verdicts);
-        let idle = kernel.overseer::<Injector>().into_iter().flat_map(|injector| injector.idle(kernel));
+        let idle = kernel.overseer::<Injector>().into_iter().flat_map(Injector::idle);
         Self::Judged { marks: verdicts.iter().map(mark).collect(), idle: idle.map(str::to_owned).collect() }
     }
 }

@@ -8,6 +8,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use flatsat_bench::first_difference;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -60,11 +61,7 @@ impl Journal {
         match journal.read::<Header>()? {
             None => journal.write(&Header { format: FORMAT, campaign: identity.clone() })?,
             Some(Header { format: FORMAT, campaign }) => {
-                if let Some(key) =
-                    identity.keys().chain(campaign.keys()).find(|&k| identity.get(k) != campaign.get(k))
-                {
-                    let [now, then] =
-                        [identity, &campaign].map(|side| side.get(key).map_or("not set", String::as_str));
+                if let Some((key, now, then)) = first_difference(identity, &campaign) {
                     return Err(Error::Input(format!(
                         "{} holds another campaign: {key} was {then}, and is now {now}; undo that to resume it, \
                          or name a new folder",

@@ -28,9 +28,7 @@ pub struct Options {
 type Verdicts<'a> = [(&'a Property, Option<Verdict>)];
 
 pub fn run(options: Options) -> Result<(), Failure> {
-    // The trace stands in for the models, so the file needs none. Nothing is built.
-    let trace = "models.trace.kind=trace".parse().expect("this is an override");
-    let plan = Plan::parse(Source::read(&options.properties)?, vec![trace], &flatsat_models::registry())?;
+    let plan = Plan::parse(Source::read(&options.properties)?, Vec::new(), &flatsat_models::registry())?;
     let properties = Property::read_all(&plan.properties).map_err(|error| plan.locate(error))?;
     if properties.is_empty() {
         return Err(plan

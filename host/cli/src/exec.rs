@@ -8,7 +8,6 @@ use flatsat_control::Session;
 use flatsat_kernel::{
     Driver, Ending, Fault, FieldType, Observation, Observer, Speed, Subject, Time, parse_duration,
 };
-use flatsat_store::Identity;
 
 use crate::Failure;
 use crate::coverage::Coverage;
@@ -61,18 +60,6 @@ impl Observer for Log {
         }
         Ok(())
     }
-
-    fn wants_traces(&self) -> bool {
-        false
-    }
-
-    fn flush(&mut self, _: Time) -> Result<(), Fault> {
-        Ok(())
-    }
-
-    fn close(&mut self, _: Time) -> Result<(), Fault> {
-        Ok(())
-    }
 }
 
 /// The user has seen no bench file, so only the key is worth naming.
@@ -103,15 +90,15 @@ pub fn run(
     let plan = coverage.apply(plan)?;
     perfetto.check_unused()?;
     let mut bench = plan.build_local().map_err(refusal)?;
-    perfetto.observe(&mut bench, Box::new(Log))?;
+    bench.kernel.add_observer(Box::new(Log));
+    perfetto.observe(&mut bench)?;
     let mut kernel = bench.kernel;
     let driver = Driver { end: duration, speed, interruption: catch_interruption()?, ..Default::default() };
     let report = match &gdb {
         None => driver.run(&mut kernel, |_| {}),
         Some(address) => {
             let server = crate::run::debugger(flatsat_gdb::Options { address, ..Default::default() }, &plan)?;
-            let identity = Identity::of(&plan, &Default::default());
-            let mut session = Session::new(driver.start(&mut kernel, |_| {}), &plan, identity, None);
+            let mut session = Session::new(driver.start(&mut kernel, |_| {}), &plan, &bench.files, None);
             let ending = server.serve(&mut session);
             session.finish(ending)
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use flatsat_bench::{Kind, Override, Parameter, Plan, Source};
-use flatsat_kernel::{Access, Description, EntryInfo, FieldInfo, Role, Type, ValueRef};
+use flatsat_kernel::{Description, EntryInfo, FieldInfo, Role, Type, ValueRef};
 use serde_json::{Value, json};
 
 use crate::{Failure, terminal};
@@ -86,7 +86,7 @@ struct Listed<'a> {
 
 impl<'a> Listed<'a> {
     fn fields(self) -> impl Iterator<Item = &'a FieldInfo> {
-        self.model.fields.iter().filter(|field| field.access == Access::Owns)
+        self.model.own_fields()
     }
 
     fn entries(self, role: Role) -> impl Iterator<Item = &'a EntryInfo> {

@@ -21,13 +21,11 @@ pub struct Perfetto {
     perfetto: Option<PathBuf>,
 }
 
-/// Writes the trace, and passes everything on.
 struct Tracer {
     file: PathBuf,
     writer: Writer<BufWriter<File>>,
     buses: Range<usize>,
     boards: Vec<usize>,
-    next: Box<dyn Observer>,
 }
 
 fn unwritable(file: &Path, error: io::Error) -> anyhow::Error {
@@ -46,23 +44,14 @@ impl Perfetto {
         }
     }
 
-    /// Gives the bench this observer, behind the trace's if one is wanted.
-    pub fn observe(&self, bench: &mut Bench, next: Box<dyn Observer>) -> Result<(), Failure> {
-        let Some(file) = self.perfetto.clone() else {
-            bench.kernel.set_observer(next);
-            return Ok(());
-        };
+    /// Has the bench write the trace, if one is wanted.
+    pub fn observe(&self, bench: &mut Bench) -> Result<(), Failure> {
+        let Some(file) = self.perfetto.clone() else { return Ok(()) };
         let out = folder::create_new(&file).map_err(|error| Failure::input(unwritable(&file, error)))?;
         let models = bench.kernel.shop().iter().enumerate();
         let boards = models.filter(|(_, model)| model.kind == "leon3").map(|(place, _)| place).collect();
-        let (writer, buses) = (Writer::new(BufWriter::new(out)), bench.services.get("buses").cloned());
-        bench.kernel.set_observer(Box::new(Tracer {
-            file,
-            writer,
-            buses: buses.unwrap_or_default(),
-            boards,
-            next,
-        }));
+        let (writer, buses) = (Writer::new(BufWriter::new(out)), bench.places(flatsat_bus::BUSES.section));
+        bench.kernel.add_observer(Box::new(Tracer { file, writer, buses, boards }));
         Ok(())
     }
 }
@@ -94,22 +83,22 @@ impl Observer for Tracer {
             }
             _ => {}
         }
-        self.next.observe(observation)
+        Ok(())
     }
 
     fn wants_traces(&self) -> bool {
         true
     }
 
-    fn flush(&mut self, now: Time) -> Result<(), Fault> {
-        self.next.flush(now).and(self.write(Writer::flush))
+    fn flush(&mut self, _: Time) -> Result<(), Fault> {
+        self.write(Writer::flush)
     }
 
     fn restart(&mut self, ended: Time, now: Time) -> Result<(), Fault> {
-        self.next.restart(ended, now).and(self.write(|writer| writer.restart(ended, now)))
+        self.write(|writer| writer.restart(ended, now))
     }
 
     fn close(&mut self, end: Time) -> Result<(), Fault> {
-        self.next.close(end).and(self.write(|writer| writer.end_tasks(end).and_then(|()| writer.flush())))
+        self.write(|writer| writer.end_tasks(end).and_then(|()| writer.flush()))
     }
 }

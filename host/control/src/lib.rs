@@ -9,7 +9,6 @@ mod replay;
 mod service;
 mod session;
 
-pub use flatsat_stimuli::reaches_hardware;
 pub use log::{COMMANDS, RESTORED};
 pub use replay::Replay;
 pub use service::{Client, Closing, Holding, Reception, Service, encode};

@@ -1,4 +1,4 @@
-//! Breaks on bus messages and fields, which are seen on their way to the recorder.
+//! Breaks on bus messages and fields.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -54,9 +54,7 @@ impl Breaks {
     pub fn install(kernel: &mut Kernel, stop: impl Fn() + 'static) -> Rc<RefCell<Self>> {
         let breaks = Rc::<RefCell<Self>>::default();
         let is_bus = kernel.shop().iter().map(|model| model.kind == BUSES.singular).collect();
-        kernel.wrap_observer(|recorder| {
-            Box::new(Tap { breaks: breaks.clone(), is_bus, stop: Box::new(stop), recorder })
-        });
+        kernel.add_observer(Box::new(Tap { breaks: breaks.clone(), is_bus, stop: Box::new(stop) }));
         breaks
     }
 
@@ -147,7 +145,6 @@ struct Tap {
     breaks: Rc<RefCell<Breaks>>,
     is_bus: Vec<bool>,
     stop: Box<dyn Fn()>,
-    recorder: Option<Box<dyn Observer>>,
 }
 
 impl Observer for Tap {
@@ -162,22 +159,10 @@ impl Observer for Tap {
         if !breaks.hits.is_empty() {
             (self.stop)();
         }
-        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.observe(observation))
+        Ok(())
     }
 
     fn wants_traces(&self) -> bool {
         true
-    }
-
-    fn flush(&mut self, now: Time) -> Result<(), Fault> {
-        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.flush(now))
-    }
-
-    fn restart(&mut self, ended: Time, now: Time) -> Result<(), Fault> {
-        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.restart(ended, now))
-    }
-
-    fn close(&mut self, end: Time) -> Result<(), Fault> {
-        self.recorder.as_mut().map_or(Ok(()), |recorder| recorder.close(end))
     }
 }

@@ -7,7 +7,7 @@ use crate::dispatch::Wait;
 use crate::fields::FieldId;
 use crate::kernel::{Binding, Kernel, Target};
 use crate::remote::Step;
-use crate::{Context, Failure, Model, Observer, Role, State, Subject, Time, Type, Value, ValueRef};
+use crate::{Context, Failure, Model, Role, State, Subject, Time, Type, Value, ValueRef};
 
 /// A published field, found once by its path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,6 +98,13 @@ impl Kernel {
         self.fields.value(field.0).kind()
     }
 
+    /// The only texts that the field takes, if its model has [declared](crate::Publisher::states) them.
+    pub fn states_of(&self, field: FieldRef) -> &[String] {
+        let owner = &self.descriptions[self.fields.owner(field.0)];
+        let name = &self.path_of(field)[owner.name.len() + 1..];
+        owner.own_fields().find(|info| info.name == name).map_or(&[], |info| &info.states)
+    }
+
     pub fn is_forced(&self, field: FieldRef) -> bool {
         self.fields.is_forced(field.0)
     }
@@ -119,17 +126,6 @@ impl Kernel {
     /// Has every later write to the field reach the observer as [`Subject::Watched`], or no longer.
     pub fn watch(&mut self, field: FieldRef, is_watched: bool) {
         self.fields.set_watched(field.0, is_watched);
-    }
-
-    /// Puts another observer in front of the present one. Call [`refresh_tracing`](Self::refresh_tracing)
-    /// whenever its `wants_traces` changes.
-    pub fn wrap_observer(&mut self, wrap: impl FnOnce(Option<Box<dyn Observer>>) -> Box<dyn Observer>) {
-        let inner = self.observer.take();
-        self.set_observer(wrap(inner));
-    }
-
-    pub fn refresh_tracing(&mut self) {
-        self.traced = self.observer.as_ref().is_some_and(|observer| observer.wants_traces());
     }
 
     /// Where a command would take effect. If a processor has worked ahead of the clock, the bench

@@ -6,7 +6,7 @@ use crate::fields::{FieldId, Interest};
 use crate::kernel::{Binding, Kernel, ModelId, ModelSlot, Target};
 use crate::proxy::Proxy;
 use crate::{Access, Body, Description, RUN_ENDING, RUN_STARTED, Role, Setup, Type, Unit, Value};
-use crate::{is_name, nearest};
+use crate::{check_name, nearest};
 
 /// Every write to the field `from` is copied to the field `to`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,10 +52,12 @@ fn refuse(description: &Description, item: &str, cause: String) -> Refusal {
     Refusal { culprit: Culprit::Model { name: description.name.clone(), item: item.into() }, cause }
 }
 
-fn claim(taken: &mut HashSet<String>, name: &str, is_legal: fn(&str) -> bool) -> Result<(), String> {
-    if !is_legal(name) {
-        return Err(format!("{name:?} is not a name: use up to 128 letters, digits, _ and -"));
-    }
+fn claim(
+    taken: &mut HashSet<String>,
+    name: &str,
+    check: fn(&str) -> Result<(), String>,
+) -> Result<(), String> {
+    check(name)?;
     taken.insert(name.into()).then_some(()).ok_or_else(|| format!("the name {name:?} is used twice"))
 }
 
@@ -82,7 +84,8 @@ impl Kernel {
             units.into_iter().map(|u| (u.description, u.body)).unzip();
         let mut names = HashSet::new();
         for (model, description) in descriptions.iter().enumerate() {
-            claim(&mut names, &description.name, is_name).map_err(|cause| refuse(description, "", cause))?;
+            claim(&mut names, &description.name, check_name)
+                .map_err(|cause| refuse(description, "", cause))?;
             connector.publish(model, description)?;
         }
         for (model, body) in bodies.into_iter().enumerate() {
@@ -101,7 +104,7 @@ impl Connector {
     fn publish(&mut self, model: ModelId, description: &Description) -> Result<(), Refusal> {
         let mut names = HashSet::new();
         let mut claim = |name: &str| {
-            let claimed = claim(&mut names, name, |name| name.split('.').all(is_name));
+            let claimed = claim(&mut names, name, |name| name.split('.').try_for_each(check_name));
             claimed.map(|()| description.path(name)).map_err(|cause| refuse(description, name, cause))
         };
         for info in description.fields.iter().filter(|info| info.access.is_own()) {

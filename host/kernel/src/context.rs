@@ -141,7 +141,7 @@ impl Context<'_> {
 
     /// Whether [`save`](Self::save) may reach anyone. In a campaign's runs it does not.
     pub fn can_save(&self) -> bool {
-        self.kernel.following || self.kernel.observer.is_some()
+        self.kernel.following || !self.kernel.observers.is_empty()
     }
 
     /// Whether [`trace`](Self::trace) reaches anyone.

@@ -27,6 +27,8 @@ pub struct FieldInfo {
     pub initial: Value,
     /// The model's interrupt service that runs after someone else writes this field.
     pub on_write: Option<u32>,
+    /// The only texts that it takes, if it is an enumeration.
+    pub states: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,8 +104,17 @@ impl Description {
     /// How many routines, interrupt services and fields the model publishes.
     pub fn counts(&self) -> [usize; 3] {
         let entries = |role| self.entries.iter().filter(|entry| entry.role == role).count();
-        let fields = self.fields.iter().filter(|field| field.access == Access::Owns).count();
-        [entries(Role::Routine), entries(Role::Interrupt), fields]
+        [entries(Role::Routine), entries(Role::Interrupt), self.own_fields().count()]
+    }
+
+    /// The fields that the model publishes.
+    pub fn own_fields(&self) -> impl Iterator<Item = &FieldInfo> {
+        self.fields.iter().filter(|field| field.access == Access::Owns)
+    }
+
+    /// A model says so by publishing a field `real` that starts as true. Writing that field changes nothing.
+    pub fn reaches_hardware(&self) -> bool {
+        self.own_fields().any(|field| field.name == "real" && field.initial == Value::Bool(true))
     }
 
     /// The path of one of the model's own fields or entry points.

@@ -11,6 +11,7 @@ use flatsat_core::storage::Growing;
 
 use crate::dispatch::{Raised, Wait};
 use crate::fields::{FieldId, Fields};
+use crate::observe::tell_all;
 use crate::oversight::Overseers;
 use crate::pipeline::{Pending, Pipeline};
 use crate::presence::Parked;
@@ -19,8 +20,7 @@ use crate::remote::{Alone, Links, Step};
 use crate::router::Router;
 use crate::stopwatch::{Account, Stopwatch};
 use crate::{
-    Access, Context, Description, Failure, Fault, FieldRef, Model, Observer, Role, Setup, Time, Value,
-    ValueRef,
+    Access, Context, Description, Failure, Fault, Model, Observer, Role, Setup, Time, Value, ValueRef,
 };
 
 /// The named event that follows the start of all models.
@@ -103,7 +103,7 @@ pub struct Kernel {
     pub(crate) aftermath: bool,
     pub(crate) failure: Option<Failure>,
     pub(crate) stop: Option<String>,
-    pub(crate) observer: Option<Box<dyn Observer>>,
+    pub(crate) observers: Vec<Box<dyn Observer>>,
     pub(crate) traced: bool,
     pub(crate) links: Box<dyn Links>,
     /// True on a node, where everything but the handlers happens on the server.
@@ -120,8 +120,8 @@ pub struct Kernel {
     pub(crate) events: u64,
     pub(crate) overseers: Overseers,
     pub(crate) router: Router,
-    /// The models that are absent at first, each with the field that switches it off.
-    pub(crate) left_out: Vec<(ModelId, Option<FieldRef>)>,
+    /// The models that are absent at first, and whether each is started to be switched off.
+    pub(crate) left_out: Vec<(ModelId, bool)>,
     /// What aborted the run.
     aborted: Option<Failure>,
 }
@@ -145,7 +145,7 @@ impl Kernel {
             aftermath: false,
             failure: None,
             stop: None,
-            observer: None,
+            observers: Vec::new(),
             traced: false,
             links: Box::new(Alone),
             following: false,
@@ -161,11 +161,6 @@ impl Kernel {
             left_out: Vec::new(),
             aborted: None,
         }
-    }
-
-    pub fn set_observer(&mut self, observer: Box<dyn Observer>) {
-        self.traced = observer.wants_traces();
-        self.observer = Some(observer);
     }
 
     pub fn set_links(&mut self, links: Box<dyn Links>) {
@@ -254,7 +249,7 @@ impl Kernel {
         self.transition(State::Standby, State::Standby, |kernel| {
             let observed = kernel.pipeline.pending.front().map_or(kernel.now(), Pending::time);
             kernel.charging(Account::RECORDER, |kernel| {
-                if let Some(Err(fault)) = kernel.observer.as_mut().map(|observer| observer.flush(observed)) {
+                if let Err(fault) = tell_all(&mut kernel.observers, |observer| observer.flush(observed)) {
                     kernel.fail(fault);
                 }
             });
@@ -278,8 +273,7 @@ impl Kernel {
             }
             kernel.settle_all();
             if kernel.failure.is_none()
-                && let Some(Err(fault)) =
-                    kernel.observer.take().map(|mut observer| observer.close(kernel.now()))
+                && let Err(fault) = kernel.close_observers(kernel.now())
             {
                 kernel.fail(fault);
             }
@@ -360,10 +354,8 @@ impl Kernel {
                 self.catching_panics(|kernel| code.salvage(&mut Context { kernel, model, first_field }));
             }
         }
-        if let Some(mut observer) = self.observer.take() {
-            // The first failure is the one to report, and is often why closing fails too.
-            let _ = observer.close(failure.time);
-        }
+        // The first failure is the one to report, and is often why closing fails too.
+        let _ = self.close_observers(failure.time);
         self.aborted.insert(failure).clone()
     }
 

@@ -88,5 +88,5 @@ pub use publisher::Publisher;
 pub use router::{Disturbance, Disturbed};
 pub use setup::{Random, Setup};
 pub use snapshot::{Snapshot, pack, unpack};
-pub use text::{is_name, nearest, parse_duration};
+pub use text::{check_name, hint, is_name, nearest, parse_duration};
 pub use value::{FieldType, Type, Value, ValueRef};

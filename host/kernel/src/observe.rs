@@ -14,6 +14,15 @@ pub enum Level {
     Error,
 }
 
+impl Level {
+    /// In the order of their numbers in the protocols.
+    pub const ALL: [Self; 5] = [Self::Debug, Self::Information, Self::Event, Self::Warning, Self::Error];
+
+    pub fn name(self) -> &'static str {
+        ["debug", "information", "event", "warning", "error"][self as usize]
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Subject {
     /// Text.
@@ -28,6 +37,7 @@ pub enum Subject {
     File(Box<str>),
 }
 
+#[derive(Clone, Copy)]
 pub struct Observation<'a> {
     pub time: Time,
     /// The model's place among the connected units; past the last for [`Kernel::announce`].
@@ -41,12 +51,16 @@ pub struct Observation<'a> {
 pub trait Observer {
     fn observe(&mut self, observation: Observation) -> Result<(), Fault>;
 
-    /// Whether it wants [`Subject::Trace`].
-    fn wants_traces(&self) -> bool;
+    /// Whether it wants [`Subject::Trace`]. It also gets them if another observer does.
+    fn wants_traces(&self) -> bool {
+        false
+    }
 
     /// Everything before `now` has been observed. Called at wall-clock intervals, which must not
     /// show in what is recorded.
-    fn flush(&mut self, now: Time) -> Result<(), Fault>;
+    fn flush(&mut self, _now: Time) -> Result<(), Fault> {
+        Ok(())
+    }
 
     /// A restore has taken the clock from `ended` to `now`, which may be earlier. The values of the
     /// recorded and watched fields follow.
@@ -55,10 +69,41 @@ pub trait Observer {
     }
 
     /// The run ended, or was aborted, at `end`.
-    fn close(&mut self, end: Time) -> Result<(), Fault>;
+    fn close(&mut self, _end: Time) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+/// Tells every observer, even after one has failed, and gives the first fault.
+#[inline]
+pub(crate) fn tell_all(
+    observers: &mut [Box<dyn Observer>],
+    mut tell: impl FnMut(&mut dyn Observer) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let mut outcome = Ok(());
+    for observer in observers {
+        if let Err(fault) = tell(observer.as_mut()) {
+            outcome = outcome.and(Err(fault));
+        }
+    }
+    outcome
 }
 
 impl Kernel {
+    /// Call [`refresh_tracing`](Self::refresh_tracing) whenever its `wants_traces` changes.
+    pub fn add_observer(&mut self, observer: Box<dyn Observer>) {
+        self.observers.push(observer);
+        self.refresh_tracing();
+    }
+
+    pub fn refresh_tracing(&mut self) {
+        self.traced = self.observers.iter().any(|observer| observer.wants_traces());
+    }
+
+    pub(crate) fn close_observers(&mut self, end: Time) -> Result<(), Fault> {
+        tell_all(&mut std::mem::take(&mut self.observers), |observer| observer.close(end))
+    }
+
     /// Logs a line from `source`, which is no model, after all that the models have logged so far.
     pub fn announce(&mut self, source: &str, text: &str) -> Result<(), Failure> {
         self.transition(State::Standby, State::Standby, |kernel| {
@@ -78,7 +123,7 @@ impl Kernel {
             subject: &Subject::Log(level),
             value: ValueRef::Text(text),
         };
-        if let Some(Err(fault)) = self.observer.as_mut().map(|observer| observer.observe(line)) {
+        if let Err(fault) = tell_all(&mut self.observers, |observer| observer.observe(line)) {
             self.fail(fault);
         }
     }
@@ -86,7 +131,7 @@ impl Kernel {
     /// Passes an output on, or holds it back behind the calls that nodes have yet to answer.
     #[inline]
     pub(crate) fn output(&mut self, model: ModelId, subject: Subject, value: ValueRef) {
-        if self.failure.is_some() || self.observer.is_none() {
+        if self.failure.is_some() || self.observers.is_empty() {
             return;
         }
         match self.pipeline.replaying {
@@ -100,9 +145,9 @@ impl Kernel {
 
     pub(crate) fn deliver(&mut self, time: Time, model: ModelId, subject: &Subject, value: ValueRef) {
         self.charging(Account::RECORDER, |kernel| {
-            let Some(observer) = &mut kernel.observer else { return };
             let model_name = &kernel.descriptions[model].name;
-            if let Err(fault) = observer.observe(Observation { time, model, model_name, subject, value }) {
+            let observation = Observation { time, model, model_name, subject, value };
+            if let Err(fault) = tell_all(&mut kernel.observers, |observer| observer.observe(observation)) {
                 kernel.fail(fault);
             }
         });

@@ -181,7 +181,7 @@ impl Oversight<'_> {
     }
 
     pub fn log(&mut self, level: Level, message: impl Display) {
-        if self.kernel.observer.is_some() {
+        if !self.kernel.observers.is_empty() {
             self.kernel.log_from(self.kernel.overseers.seats[self.seat].name, level, &message.to_string());
         }
     }
@@ -192,9 +192,9 @@ impl Oversight<'_> {
         self.kernel.stop.get_or_insert_with(|| [name, ": ", reason].concat());
     }
 
-    /// Adds or removes the model at this place in the shop.
+    /// Adds or removes the model at this place in the shop, and works its [`Kernel::power_switch`].
     pub fn set_present(&mut self, model: usize, is_present: bool) {
-        self.kernel.set_present(model, is_present);
+        self.kernel.switch_presence(model, is_present);
         self.kernel.settle_all();
     }
 

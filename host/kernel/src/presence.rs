@@ -9,6 +9,7 @@ use crate::{Access, Command, Fault, FieldRef, Model, Role, Value, ValueRef};
 
 /// The field through which a model that has it is told.
 const PRESENT: &str = "present";
+const POWER: &str = "power";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Absence {
@@ -23,10 +24,15 @@ pub(crate) struct Parked {
 }
 
 impl Kernel {
-    /// Has the model at this place in the shop be absent from the start. With a `switch` it is started,
-    /// and removed once that field has been written false.
-    pub fn leave_out(&mut self, model: usize, switch: Option<FieldRef>) {
-        self.left_out.push((model, switch));
+    /// Has the model at this place in the shop be absent from the start. One that has a power switch is
+    /// started and switched off first, if `switches_off`.
+    pub fn leave_out(&mut self, model: usize, switches_off: bool) {
+        self.left_out.push((model, switches_off && self.power_switch(model).is_some()));
+    }
+
+    /// The field `power` of a model on a bus. The bus answers for a terminal, so one without it cannot be removed.
+    pub fn power_switch(&self, model: usize) -> Option<FieldRef> {
+        if self.descriptions[model].ports.is_empty() { None } else { self.own_flag(model, POWER) }
     }
 
     pub fn is_present(&self, model: usize) -> bool {
@@ -35,9 +41,9 @@ impl Kernel {
 
     pub(crate) fn park_left_out(&mut self) {
         for index in 0..self.left_out.len() {
-            let (model, None) = self.left_out[index] else { continue };
+            let (model, false) = self.left_out[index] else { continue };
             self.set_absence(model, Some(Absence::default()));
-            if let Some(FieldRef(field)) = self.presence_field(model) {
+            if let Some(FieldRef(field)) = self.own_flag(model, PRESENT) {
                 self.fields.refresh(field, Value::Bool(false), false);
                 self.mark_copies_stale(field, None);
             }
@@ -46,13 +52,26 @@ impl Kernel {
 
     pub(crate) fn switch_off_left_out(&mut self) {
         for index in 0..self.left_out.len() {
-            let (model, Some(switch)) = self.left_out[index] else { continue };
-            self.carry_out(Command::Write(switch, ValueRef::Bool(false)));
-            self.set_present(model, false);
+            let (model, true) = self.left_out[index] else { continue };
+            self.switch_presence(model, false);
         }
     }
 
-    pub(crate) fn set_present(&mut self, model: ModelId, is_present: bool) {
+    /// The switch is worked while the model is there to act on it.
+    pub(crate) fn switch_presence(&mut self, model: ModelId, is_present: bool) {
+        if is_present == self.is_present(model) {
+            return;
+        }
+        self.set_present(model, true);
+        if let Some(switch) = self.power_switch(model).filter(|&switch| !self.is_forced(switch)) {
+            self.settle_all();
+            self.carry_out(Command::Write(switch, ValueRef::Bool(is_present)));
+            self.settle_all();
+        }
+        self.set_present(model, is_present);
+    }
+
+    fn set_present(&mut self, model: ModelId, is_present: bool) {
         if is_present == self.is_present(model) {
             return;
         }
@@ -65,7 +84,7 @@ impl Kernel {
         for entry in missed {
             self.raise(Target { model: model as u32, entry }, ValueRef::Nothing);
         }
-        if let Some(field) = self.presence_field(model) {
+        if let Some(field) = self.own_flag(model, PRESENT) {
             self.write_field(field.0, ValueRef::Bool(is_present));
             self.propagate(None);
         }
@@ -86,10 +105,10 @@ impl Kernel {
         former
     }
 
-    fn presence_field(&self, model: ModelId) -> Option<FieldRef> {
+    fn own_flag(&self, model: ModelId, name: &str) -> Option<FieldRef> {
         let mut fields = (self.models[model].first_field..).zip(&self.descriptions[model].fields);
         let found = fields.find(|(_, info)| {
-            info.name == PRESENT && info.access == Access::Owns && matches!(info.initial, Value::Bool(_))
+            info.name == name && info.access == Access::Owns && matches!(info.initial, Value::Bool(_))
         });
         found.map(|(handle, _)| FieldRef(self.fields.bound(handle)))
     }

@@ -50,6 +50,15 @@ impl Publisher {
         self.description.fields[field.0 as usize].on_write = Some(service.0);
     }
 
+    /// Declares the only texts that one of the model's fields takes, so that a misspelt one is refused in a condition.
+    pub fn states<T: ?Sized>(
+        &mut self,
+        field: Field<T>,
+        states: impl IntoIterator<Item = impl Into<String>>,
+    ) {
+        self.description.fields[field.0 as usize].states = states.into_iter().map(Into::into).collect();
+    }
+
     /// Declares that the model reads the field at `path`, which must have the type `kind`.
     pub fn reads<T: FieldType + ?Sized>(&mut self, path: &str, kind: Type) -> Input<T> {
         Input(self.add_field(path, Access::Reads, "", Value::default_of(kind)), PhantomData)
@@ -126,7 +135,14 @@ impl Publisher {
 
     fn add_field(&mut self, name: &str, access: Access, unit: &str, initial: Value) -> u32 {
         let fields = &mut self.description.fields;
-        fields.push(FieldInfo { name: name.into(), access, unit: unit.into(), initial, on_write: None });
+        fields.push(FieldInfo {
+            name: name.into(),
+            access,
+            unit: unit.into(),
+            initial,
+            on_write: None,
+            states: Vec::new(),
+        });
         fields.len() as u32 - 1
     }
 

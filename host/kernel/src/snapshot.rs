@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dispatch::Wait;
 use crate::kernel::{Binding, Kernel, ModelId, ModelSlot, Target};
+use crate::observe::tell_all;
 use crate::presence::Absence;
 use crate::remote::Step;
 use crate::router::Router;
@@ -92,8 +93,8 @@ impl Kernel {
                 kernel.mark_copies_stale(field, None);
             }
             (kernel.events, kernel.stop) = (snapshot.events_run, None);
-            if let Some(Err(fault)) =
-                kernel.observer.as_mut().map(|observer| observer.restart(before.time, snapshot.time))
+            if let Err(fault) =
+                tell_all(&mut kernel.observers, |observer| observer.restart(before.time, snapshot.time))
             {
                 kernel.fail(fault);
             }

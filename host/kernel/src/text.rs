@@ -9,6 +9,19 @@ pub fn is_name(name: &str) -> bool {
     (1..=128).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
 }
 
+pub fn check_name(name: &str) -> Result<(), String> {
+    if is_name(name) {
+        Ok(())
+    } else {
+        Err(format!("{name:?} is not a name: use up to 128 letters, digits, _ and -"))
+    }
+}
+
+/// The end of a message about an unknown word: `; the nearest is "x"`, or nothing if none is known.
+pub fn hint<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(wrong, known).map(|near| format!("; the nearest is {near:?}")).unwrap_or_default()
+}
+
 /// The known word that `wrong` was most likely meant to be.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong: String = wrong.to_lowercase().chars().take(256).collect();

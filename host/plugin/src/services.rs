@@ -10,14 +10,12 @@ use crate::draft::{Handle, duration};
 use crate::instance::Instance;
 use crate::place::Place;
 
-const LEVELS: [Level; 5] = [Level::Debug, Level::Information, Level::Event, Level::Warning, Level::Error];
-
 impl Instance {
     pub fn act(&mut self, cx: &mut Context, action: i32, id: i32, value: ValueRef) -> Result<(), String> {
         let handle = self.entries.handles.get((id as usize).wrapping_sub(1)).copied();
         match (action, handle, value, &self.bus.port) {
             (abi::DO_LOG, _, ValueRef::Text(text), _) => {
-                cx.log(LEVELS[within::<usize>("the log level", id.into(), 0..=4)?], text);
+                cx.log(Level::ALL[within::<usize>("the log level", id.into(), 0..=4)?], text);
             }
             (abi::DO_REPLY, ..) => cx.reply(value),
             (abi::DO_ARM, Some(Handle::Timer(timer)), ValueRef::Int(delay), _) => {

@@ -9,7 +9,6 @@ use flatsat_proto::simnetwork as pb;
 use flatsat_proto::simnetwork::frame::Kind;
 
 // Each in the order of its protobuf numbers.
-const LEVELS: [Level; 5] = [Level::Debug, Level::Information, Level::Event, Level::Warning, Level::Error];
 const ACCESSES: [Access; 5] = [Access::Owns, Access::Reads, Access::Writes, Access::Appends, Access::Takes];
 
 fn roles(phase: Time, period: Time) -> [Role; 8] {
@@ -84,7 +83,7 @@ fn write_action(action: Action) -> Option<pb::act::Action> {
         Action::Disarm(timer) => Pb::Disarm(timer),
         Action::Advance(time) => Pb::Advance(time.as_nanos()),
         Action::Stop => Pb::Stop(pb::Empty {}),
-        Action::Output(Subject::Log(level)) => Pb::Log(number(&LEVELS, level)),
+        Action::Output(Subject::Log(level)) => Pb::Log(number(&Level::ALL, level)),
         Action::Output(Subject::Trace) => Pb::Trace(pb::Empty {}),
         Action::Output(Subject::File(name)) => Pb::Save(name.into()),
         // Only the server records fields.
@@ -101,7 +100,7 @@ fn read_action(action: pb::act::Action) -> Option<Action> {
         Pb::Disarm(timer) => Action::Disarm(timer),
         Pb::Advance(time) => Action::Advance(Time::from_nanos(time)),
         Pb::Stop(_) => Action::Stop,
-        Pb::Log(level) => Action::Output(Subject::Log(numbered(&LEVELS, level)?)),
+        Pb::Log(level) => Action::Output(Subject::Log(numbered(&Level::ALL, level)?)),
         Pb::Trace(_) => Action::Output(Subject::Trace),
         Pb::Save(name) => Action::Output(Subject::File(name.into())),
     })
@@ -168,12 +167,13 @@ pub(crate) fn decode(kind: Kind) -> Option<Message> {
 
 pub(crate) fn model(description: &Description) -> pb::Model {
     let Description { name, kind, fields, entries, ports, stops, works_ahead } = description.clone();
-    let field = |FieldInfo { name, access, unit, initial, on_write }| pb::Field {
+    let field = |FieldInfo { name, access, unit, initial, on_write, states }| pb::Field {
         name,
         access: number(&ACCESSES, access),
         unit,
         initial: write_value(initial),
         on_write,
+        states,
     };
     let entry = |EntryInfo { name, role, argument, result, never_appends }| {
         let (phase, period) =
@@ -198,13 +198,14 @@ pub(crate) fn model(description: &Description) -> pb::Model {
 pub(crate) fn description(
     pb::Model { name, kind, fields, entries, ports, stops, works_ahead }: pb::Model,
 ) -> Option<Description> {
-    let field = |pb::Field { name, access, unit, initial, on_write }| {
+    let field = |pb::Field { name, access, unit, initial, on_write, states }| {
         Some(FieldInfo {
             name,
             access: numbered(&ACCESSES, access)?,
             unit,
             initial: read_value(initial)?,
             on_write,
+            states,
         })
     };
     let entry = |pb::Entry { name, role, argument, result, phase, period, never_appends }| {

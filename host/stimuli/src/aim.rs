@@ -3,18 +3,13 @@
 use std::collections::HashMap;
 
 use flatsat_bench::{Plan, SettingError};
-use flatsat_kernel::{Access, Description, FieldRef, Kernel, ValueRef};
+use flatsat_kernel::{Description, FieldRef, Kernel, hint};
 use wildmatch::WildMatch;
 
 use crate::Checked;
 use crate::keys::{Keys, refuse};
 
 pub const KEYS: [&str; 3] = ["target", "kind", "pick"];
-
-/// A model says so through its field `real`.
-pub fn reaches_hardware(kernel: &Kernel, model: &str) -> bool {
-    kernel.read(&format!("{model}.real")) == Some(ValueRef::Bool(true))
-}
 
 /// What the bench file says of the models, by their places in the shop.
 #[derive(Default)]
@@ -53,8 +48,8 @@ impl<'a> Pattern<'a> {
     }
 }
 
-pub fn own_fields(model: &Description) -> impl Iterator<Item = &str> {
-    model.fields.iter().filter(|field| field.access == Access::Owns).map(|field| field.name.as_str())
+pub fn field_names(model: &Description) -> impl Iterator<Item = &str> {
+    model.own_fields().map(|field| field.name.as_str())
 }
 
 /// The models that `key` names, in the order of the bench; all without it.
@@ -130,9 +125,9 @@ impl<'a> Aim<'a> {
     /// Keeps the models with such a field; `key` is to blame if that fails.
     pub fn with_field(&mut self, key: &str, field: &Pattern) -> Checked<()> {
         self.narrow(
-            |_, model| own_fields(model).any(|name| field.matches(name)),
+            |_, model| field_names(model).any(|name| field.matches(name)),
             |models| {
-                lacking(key, "field", field.text, models, models.iter().flat_map(|model| own_fields(model)))
+                lacking(key, "field", field.text, models, models.iter().flat_map(|model| field_names(model)))
             },
         )
     }
@@ -146,8 +141,7 @@ pub fn lacking<'a>(
     known: impl IntoIterator<Item = &'a str>,
 ) -> SettingError {
     let owner = if let [model] = models { format!("{}'s", model.name) } else { "the targets'".into() };
-    let hint = flatsat_kernel::nearest(name, known).map(|near| format!("; the nearest is {near:?}"));
-    SettingError::new(key, format!("{name:?} is not among {owner} {what}s{}", hint.unwrap_or_default()))
+    SettingError::new(key, format!("{name:?} is not among {owner} {what}s{}", hint(name, known)))
 }
 
 /// Refuses to strike real hardware that `real_targets` does not list.
@@ -159,7 +153,8 @@ pub fn spare_hardware(keys: Keys, struck: &[usize], roster: &Roster, kernel: &Ke
     }
     for &model in struck {
         let name = kernel.shop()[model].name.as_str();
-        if (roster.is_real_unit[model] || reaches_hardware(kernel, name)) && !allowed.contains(&name) {
+        if (roster.is_real_unit[model] || kernel.shop()[model].reaches_hardware()) && !allowed.contains(&name)
+        {
             let cure = "only a stimulus in the bench file that lists it in `real_targets` may";
             return refuse("", format!("this would strike {name}, which is real hardware; {cure}"));
         }

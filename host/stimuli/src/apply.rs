@@ -311,10 +311,10 @@ impl Effects {
                             self.overdue.insert(place);
                             it.log(format_args!("over; {name} is undone if the model comes back"));
                         }
-                        (Control::Presence(..), ValueRef::Bool(true)) => {
+                        (Control::Presence, ValueRef::Bool(true)) => {
                             it.log(format_args!("undone; {name} is present"))
                         }
-                        (Control::Presence(..), _) => it.log(format_args!("undone; {name} is absent")),
+                        (Control::Presence, _) => it.log(format_args!("undone; {name} is absent")),
                         _ => it.log(format_args!("undone; {name} is {}", Brief(value))),
                     }
                 }

@@ -103,7 +103,7 @@ fn fault(rejection: Rejection) -> Fault {
 
 impl Injector {
     /// After a run, the names of the enabled stimuli that never occurred in it, or found no target.
-    pub fn idle(&self, _kernel: &Kernel) -> impl Iterator<Item = &str> {
+    pub fn idle(&self) -> impl Iterator<Item = &str> {
         let courses = self.stimuli.iter().zip(&self.progress.courses);
         courses.filter(|(_, course)| !course.has_acted).map(|(stimulus, _)| stimulus.name.as_str())
     }

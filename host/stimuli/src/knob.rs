@@ -15,8 +15,7 @@ const MAX_LAYERS: usize = 4096;
 #[derive(Clone, Copy)]
 pub enum Control {
     Field(FieldRef),
-    /// With the model's `power`, if it is on a bus.
-    Presence(usize, Option<FieldRef>),
+    Presence,
     /// A state's routine that takes a boolean.
     State(EntryRef),
 }
@@ -151,7 +150,7 @@ impl Setting {
         !self.layers.is_empty()
     }
 
-    pub fn is_scaled(&self) -> bool {
+    fn is_scaled(&self) -> bool {
         self.factor != 1.0
     }
 
@@ -223,7 +222,7 @@ impl Setting {
     fn read<'a>(&self, knob: &Knob, cx: &'a Oversight) -> ValueRef<'a> {
         match knob.control {
             Control::Field(field) => cx.get(field),
-            Control::Presence(model, _) => ValueRef::Bool(cx.kernel().is_present(model)),
+            Control::Presence => ValueRef::Bool(cx.kernel().is_present(knob.model)),
             Control::State(_) => ValueRef::Bool(self.shown == Value::Bool(true)),
         }
     }
@@ -253,7 +252,7 @@ impl Setting {
                 }
                 self.is_forced = forces;
             }
-            Control::Presence(model, power) => set_present(model, power, value == Value::Bool(true), cx)?,
+            Control::Presence => cx.set_present(knob.model, value == Value::Bool(true)),
             Control::State(entry) if is_new && cx.kernel().is_present(knob.model) => {
                 cx.obey(Command::Call(entry, value.view()))?;
                 self.shown = value;
@@ -272,26 +271,4 @@ fn is_forced(knob: &Knob, cx: &Oversight) -> bool {
 
 fn write_unless_forced(field: FieldRef, value: ValueRef, cx: &mut Oversight) -> Result<(), Rejection> {
     if cx.kernel().is_forced(field) { Ok(()) } else { cx.obey(Command::Write(field, value)).map(drop) }
-}
-
-/// The bus answers for a terminal, so its model must switch it off while it still can.
-fn set_present(
-    model: usize,
-    power: Option<FieldRef>,
-    is_present: bool,
-    cx: &mut Oversight,
-) -> Result<(), Rejection> {
-    if cx.kernel().is_present(model) == is_present {
-        return Ok(());
-    }
-    if is_present {
-        cx.set_present(model, true);
-    }
-    if let Some(power) = power {
-        write_unless_forced(power, ValueRef::Bool(is_present), cx)?;
-    }
-    if !is_present {
-        cx.set_present(model, false);
-    }
-    Ok(())
 }

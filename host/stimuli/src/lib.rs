@@ -15,7 +15,6 @@ mod technique;
 mod text;
 mod timing;
 
-pub use aim::reaches_hardware;
 pub use injector::{Injector, attach, check};
 pub use text::{MAX_TEXT_BYTES, from_json, from_toml};
 

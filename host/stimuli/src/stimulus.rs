@@ -1,7 +1,7 @@
 //! One stimulus, checked against the bench.
 
 use flatsat_bench::SettingError;
-use flatsat_kernel::{Attention, Kernel, Oversight, is_name};
+use flatsat_kernel::{Attention, Kernel, Oversight, check_name};
 use serde::Deserialize;
 use toml::Table;
 
@@ -79,9 +79,7 @@ impl Stimulus {
         roster: &Roster,
         knobs: &mut Knobs,
     ) -> Checked<Self> {
-        if !is_name(name) {
-            return refuse("", "a name has up to 128 letters, digits, `_` and `-`");
-        }
+        check_name(name).or_else(|cause| refuse("", cause))?;
         let keys = Keys(table);
         let (form, timing) = (read_form(keys)?, Timing::read(keys, kernel)?);
         let mut binder = Binder { keys, kernel, roster, knobs, struck: Vec::new() };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Table;
 
 use crate::Checked;
-use crate::aim::{Aim, Pattern, Roster, lacking, own_fields, party};
+use crate::aim::{Aim, Pattern, Roster, field_names, lacking, party};
 use crate::bus_fault::BusFault;
 use crate::draw::{Domain, Draw, pair};
 use crate::keys::{Keys, refuse, required};
@@ -82,9 +82,7 @@ fn routines(model: &Description) -> impl Iterator<Item = &str> {
 }
 
 fn has_power(model: &Description) -> bool {
-    let is_switch =
-        |field: &flatsat_kernel::FieldInfo| field.name == "power" && field.initial.kind() == Type::Bool;
-    model.fields.iter().any(is_switch)
+    model.own_fields().any(|field| field.name == "power" && field.initial.kind() == Type::Bool)
 }
 
 fn states(model: &Description) -> impl Iterator<Item = &str> {
@@ -146,7 +144,7 @@ impl<'a> Binder<'a> {
             let fits = |name: &&str| {
                 if is_aimed { pattern.matches(name) } else { pattern.matches(&model.path(name)) }
             };
-            for name in own_fields(model).filter(fits) {
+            for name in field_names(model).filter(fits) {
                 found.push((index, self.field("field", model, name)?));
             }
         }
@@ -260,17 +258,13 @@ impl<'a> Binder<'a> {
         aim.narrow(|model, _| self.roster.is_listed[model], is_fixture)?;
         let mut knobs = Vec::new();
         for (index, model) in aim.models() {
-            let power = match (model.ports.is_empty(), has_power(model)) {
-                (true, _) => None,
-                (false, true) => Some(self.field("target", model, "power")?),
-                (false, false) => {
-                    return refuse(
-                        "target",
-                        format!("{} is on a bus, and has no `power` to switch it off", model.name),
-                    );
-                }
-            };
-            knobs.push(self.knobs.place(model.name.clone(), index, Control::Presence(index, power)));
+            if !model.ports.is_empty() && self.kernel.power_switch(index).is_none() {
+                return refuse(
+                    "target",
+                    format!("{} is on a bus, and has no `power` to switch it off", model.name),
+                );
+            }
+            knobs.push(self.knobs.place(model.name.clone(), index, Control::Presence));
             self.struck.push(index);
         }
         Ok(Technique::Entity { knobs, adds })

@@ -153,6 +153,6 @@ missed = {{ {write}, at = '2s' }}"
     );
     let mut kernel = build(0, &stimuli).unwrap();
     kernel.run_until(Time::from_secs(3)).unwrap();
-    let idle: Vec<_> = kernel.overseer::<Injector>().unwrap().idle(&kernel).collect();
+    let idle: Vec<_> = kernel.overseer::<Injector>().unwrap().idle().collect();
     assert_eq!(idle, ["late", "missed"]);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use flatsat_bench::{Plan, sha256};
+use flatsat_bench::{Plan, abridge, first_difference};
 
 /// Kinds and their keys that choose how a model is run, and change no result.
 const WITHOUT_EFFECT: [(&str, &str); 2] = [("leon3", "engine"), ("leon3", "coverage")];
@@ -25,18 +25,11 @@ impl Identity {
                 settings.remove(&format!("models.{}.{key}", model.name));
             }
         }
-        for value in settings.values_mut().filter(|value| value.len() > LONGEST_VALUE) {
-            *value = format!("a value with the SHA-256 {}", sha256(value.as_bytes()));
-        }
-        settings
-            .extend(files.iter().map(|(key, hash)| (key.clone(), format!("a file with the SHA-256 {hash}"))));
-        Self { settings }
+        Self { settings: abridge(settings, files, LONGEST_VALUE) }
     }
 
     pub(crate) fn difference(&self, stored: &Self) -> Option<String> {
-        let (here, there) = (&self.settings, &stored.settings);
-        let key = here.keys().chain(there.keys()).find(|&key| here.get(key) != there.get(key))?;
-        let [here, there] = [here, there].map(|side| side.get(key).map_or("not set", String::as_str));
+        let (key, here, there) = first_difference(&self.settings, &stored.settings)?;
         Some(format!("{key} is {there} there, but {here} here"))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use flatsat_bench::{Period, SettingError};
-use flatsat_kernel::{Context, Entry, Field, Publisher, Time, Type, ValueRef, is_name};
+use flatsat_kernel::{Context, Entry, Field, Publisher, Time, Type, ValueRef, check_name};
 use flatsat_simfe_hal::messages::{Request, Source};
 use flatsat_simfe_hal::node::{MAX_INPUTS, SHORTEST_PERIOD};
 use flatsat_simfe_hal::port;
@@ -54,8 +54,8 @@ impl Claims {
     ) -> Result<String, SettingError> {
         let refuse =
             |key: &str, cause: String| Err(SettingError::new(format!("{list}.{index}.{key}"), cause));
-        if !is_name(name) {
-            refuse("name", format!("{name:?} is not a name: use letters, digits, _ and -"))
+        if let Err(cause) = check_name(name) {
+            refuse("name", cause)
         } else if !self.names.insert(name.into()) {
             refuse("name", format!("another channel is called {name:?}"))
         } else if channel >= count {

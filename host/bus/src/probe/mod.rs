@@ -32,7 +32,7 @@ pub struct Plug {
 impl Plug {
     pub fn all_of(bench: &Bench) -> Vec<Self> {
         let (shop, mut plugs) = (bench.kernel.shop(), Vec::new());
-        for bus_place in bench.services.get(BUSES.section).cloned().unwrap_or_default() {
+        for bus_place in bench.places(BUSES.section) {
             let (bus, mut terminals, mut controller_place) = (&shop[bus_place].name, Vec::new(), None);
             for (place, model) in shop.iter().enumerate() {
                 let ports = model.ports.iter().filter(|port| port.section == BUSES.section);
@@ -55,7 +55,7 @@ impl Plug {
     /// other is only unplugged, so that the timeline can still call it.
     pub fn leave_controller_out(&self, bench: &mut Bench) {
         if let Some(place) = self.controller_place {
-            bench.kernel.leave_out(place, None);
+            bench.kernel.leave_out(place, false);
         }
     }
 }

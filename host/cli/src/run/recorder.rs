@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 use anyhow::anyhow;
 use flatsat_bench::{Bench, Plan};
+use flatsat_bus::BUSES;
 use flatsat_kernel::{
     Description, Fault, FieldType, Level, Observation, Observer, Report, Setup, Subject, Time, ValueRef,
     is_name,
@@ -21,7 +22,7 @@ use super::{folder, summary};
 use crate::terminal;
 
 pub const TRAFFIC: &str = "bus.c10";
-pub const VALUES: &str = "values.csv";
+const VALUES: &str = "values.csv";
 pub const LOG: &str = "log.jsonl";
 pub const SUMMARY: &str = "summary.json";
 /// Log lines that the terminal also shows: of events, and of warnings and errors.
@@ -105,8 +106,7 @@ pub struct Journal {
 
 impl Recorder {
     pub fn new(folder: Option<&Path>, records: bool, plan: &Plan, bench: &Bench) -> anyhow::Result<Self> {
-        let [buses, networks] =
-            ["buses", "networks"].map(|section| bench.services.get(section).cloned().unwrap_or_default());
+        let [buses, networks] = [BUSES.section, "networks"].map(|section| bench.places(section));
         let mut recorder = Self {
             folder: PathBuf::new(),
             streams: None,
@@ -284,7 +284,7 @@ impl Journal {
     }
 
     fn log(&mut self, time: Time, source: &str, level: Level, message: &str) -> anyhow::Result<()> {
-        let name = ["debug", "information", "event", "warning", "error"][level as usize];
+        let name = level.name();
         if level > Level::Debug {
             let is_trouble = level >= Level::Warning;
             let shown = &mut self.shown[usize::from(is_trouble)];

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use flatsat_bench::{Bench, ModelPlan, Plan};
+use flatsat_bus::BUSES;
 use flatsat_kernel::{Ending, FieldType, Kernel, Lateness, Report, Time, ValueRef};
 use flatsat_properties::{Judge, Property, Verdict};
 use serde_json::{Map, Value, json};
@@ -55,15 +56,13 @@ fn scalar(value: ValueRef) -> Option<Value> {
     }
 }
 
-/// The models whose field `real` says that they reach hardware and, if there is such a board,
-/// the units that the bench marks as real. Otherwise those were stood in for.
+/// The models that reach hardware and, if there is such a board, the units that the bench marks as real.
+/// Otherwise those were stood in for.
 pub fn real_units<'a>(plan: &'a Plan, kernel: &Kernel) -> Vec<&'a str> {
-    let models = &plan.models;
-    let reaches_hardware = |model: &ModelPlan| flatsat_control::reaches_hardware(kernel, &model.name);
-    let has_board = models.iter().any(|model| model.kind == "board" && reaches_hardware(model));
-    models
-        .iter()
-        .filter(|model| reaches_hardware(model) || model.real && has_board)
+    let real: Vec<_> = kernel.shop().iter().filter(|model| model.reaches_hardware()).collect();
+    let has_board = real.iter().any(|model| model.kind == "board");
+    (plan.models.iter())
+        .filter(|model| real.iter().any(|real| real.name == model.name) || model.real && has_board)
         .map(|model| model.name.as_str())
         .collect()
 }
@@ -71,8 +70,8 @@ pub fn real_units<'a>(plan: &'a Plan, kernel: &Kernel) -> Vec<&'a str> {
 impl Summary<'_> {
     /// The sum of one counter over all buses.
     fn bus_total(&self, counter: &str) -> i64 {
-        let Bench { kernel, services, .. } = self.bench;
-        let buses = &kernel.shop()[services.get("buses").cloned().unwrap_or_default()];
+        let kernel = &self.bench.kernel;
+        let buses = &kernel.shop()[self.bench.places(BUSES.section)];
         buses
             .iter()
             .filter_map(|bus| kernel.read(&bus.path(counter)))
@@ -169,7 +168,7 @@ impl fmt::Display for Summary<'_> {
         let reason = if ending == "failed" { ending } else { &reason };
         write!(f, "Ran {simulated} in {wall:.1?} ({speed:.1}x real time): {}", reason.escape_debug())?;
         write!(f, "\n  events     {}", kernel.events())?;
-        if self.bench.services.get("buses").is_some_and(|buses| !buses.is_empty()) {
+        if !self.bench.places(BUSES.section).is_empty() {
             write!(
                 f,
                 "\n  bus        {} messages, {} with errors",

@@ -1,4 +1,4 @@
-//! Passes watched fields, bus traffic and log lines to clients, on their way to the recorder.
+//! Passes watched fields, bus traffic and log lines to clients.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -30,14 +30,13 @@ struct Tap {
     feeds: Feeds,
     /// By place in the shop. Other models trace other things.
     is_bus: Vec<bool>,
-    recorder: Option<Box<dyn Observer>>,
 }
 
 impl Feeds {
     pub fn install(kernel: &mut Kernel) -> Self {
         let feeds = Self::default();
         let is_bus = kernel.shop().iter().map(|model| model.kind == flatsat_bus::BUSES.singular).collect();
-        kernel.wrap_observer(|recorder| Box::new(Tap { feeds: feeds.clone(), is_bus, recorder }));
+        kernel.add_observer(Box::new(Tap { feeds: feeds.clone(), is_bus }));
         feeds
     }
 
@@ -147,12 +146,6 @@ fn add_sample(samples: &mut Samples, index: u32, time: Time, value: ValueRef) ->
     overhead + 16
 }
 
-impl Tap {
-    fn pass(&mut self, on: impl FnOnce(&mut dyn Observer) -> Result<(), Fault>) -> Result<(), Fault> {
-        self.recorder.as_mut().map_or(Ok(()), |recorder| on(recorder.as_mut()))
-    }
-}
-
 impl Observer for Tap {
     fn observe(&mut self, observation: Observation) -> Result<(), Fault> {
         let Observation { time, model, model_name, subject, value } = observation;
@@ -162,7 +155,6 @@ impl Observer for Tap {
                 for &(place, index) in all.routes.get(field).into_iter().flatten() {
                     all.samples[place].1.push(time, |samples| add_sample(samples, index, time, value));
                 }
-                return Ok(());
             }
             Subject::Trace if self.is_bus[model] => {
                 for outbox in &self.feeds.0.borrow().traffic {
@@ -177,24 +169,15 @@ impl Observer for Tap {
             }
             _ => {}
         }
-        self.pass(|recorder| recorder.observe(observation))
+        Ok(())
     }
 
     fn wants_traces(&self) -> bool {
-        self.recorder.as_ref().is_some_and(|recorder| recorder.wants_traces())
-            || !self.feeds.0.borrow().traffic.is_empty()
+        !self.feeds.0.borrow().traffic.is_empty()
     }
 
     fn flush(&mut self, now: Time) -> Result<(), Fault> {
         self.feeds.mark(now);
-        self.pass(|recorder| recorder.flush(now))
-    }
-
-    fn restart(&mut self, ended: Time, now: Time) -> Result<(), Fault> {
-        self.pass(|recorder| recorder.restart(ended, now))
-    }
-
-    fn close(&mut self, end: Time) -> Result<(), Fault> {
-        self.pass(|recorder| recorder.close(end))
+        Ok(())
     }
 }

@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use flatsat_core::mil1553::BusId;
-use flatsat_kernel::{
-    Access, Description, Failure, Kernel, Lateness, Rejection, Role, Speed, Type, Value, ValueRef,
-};
+use flatsat_kernel::{Description, Failure, Kernel, Lateness, Rejection, Role, Speed, Type, Value, ValueRef};
 use flatsat_proto::control::{self as proto, value::Kind};
 use tonic::Status;
 
@@ -101,7 +99,7 @@ fn model(kernel: &Kernel, model: &Description) -> proto::Model {
         with_role(role)
             .map(|entry| proto::Entry { path: model.path(&entry.name), argument: kind(entry.argument) })
     };
-    let fields = model.fields.iter().filter(|field| field.access == Access::Owns).map(|field| {
+    let fields = model.own_fields().map(|field| {
         let path = model.path(&field.name);
         let forced = kernel.field(&path).is_ok_and(|field| kernel.is_forced(field));
         proto::Field { path, r#type: kind(field.initial.kind()), unit: field.unit.clone(), forced }

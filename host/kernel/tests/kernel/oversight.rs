@@ -82,7 +82,7 @@ fn a_removed_model_neither_runs_nor_hears() {
 #[test]
 fn a_model_that_is_left_out_starts_when_it_is_added() {
     let lines = pair(|kernel| {
-        kernel.leave_out(1, None);
+        kernel.leave_out(1, false);
         twice(kernel, |is_first, cx| cx.set_present(1, is_first));
     });
     assert_eq!(lines, ["2ms start", "2ms 2", "3ms 3"]);

@@ -195,7 +195,7 @@ impl Rig {
         let mut kernel = Kernel::connect(self.setup, units, &self.wiring).unwrap();
         self.prepare.inspect(|prepare| prepare(&mut kernel));
         kernel.set_links(Box::new(links));
-        kernel.set_observer(Box::new(Lines(Rc::clone(&lines))));
+        kernel.add_observer(Box::new(Lines(Rc::clone(&lines))));
         let mut runner = Driver { end: Some(end), ..Default::default() }.start(&mut kernel, |_| {});
         steer(&mut runner);
         let Pause::Ended(ending) = runner.advance(Time::MAX, None) else { panic!("nothing wakes this run") };

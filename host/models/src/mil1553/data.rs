@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use flatsat_bench::SettingError;
 use flatsat_core::mil1553::DataWords;
-use flatsat_kernel::{Context, Entry, Fault, Field, Level, Publisher, Type, is_name};
+use flatsat_kernel::{Context, Entry, Fault, Field, Level, Publisher, Type, check_name};
 
 /// The fields through which a terminal or a controller shows one message's words, and is given them.
 pub(crate) trait Data: 'static {
@@ -121,10 +121,8 @@ pub(super) fn claim_names(
     word_names: &[String],
     beside: &[&str],
 ) -> Result<(), SettingError> {
-    let claim = |key, name: &str, is_free| match (is_name(name), is_free) {
-        (false, _) => {
-            Err(SettingError::new(key, format!("{name:?} is not a name: use letters, digits, _ and -")))
-        }
+    let claim = |key, name: &str, is_free| match (check_name(name), is_free) {
+        (Err(cause), _) => Err(SettingError::new(key, cause)),
         (_, false) => Err(SettingError::new(key, format!("the name {name:?} is already in use here"))),
         _ => Ok(()),
     };

@@ -113,7 +113,7 @@ pub fn run_in(text: &str, folder: &Path) -> Run {
 
 pub fn run_bench(plan: &Plan, Bench { mut kernel, columns, .. }: Bench) -> Run {
     let outputs = Rc::<RefCell<Outputs>>::default();
-    kernel.set_observer(Box::new(Keeper(outputs.clone(), columns)));
+    kernel.add_observer(Box::new(Keeper(outputs.clone(), columns)));
     let ending = Driver { end: plan.duration, ..Default::default() }.run(&mut kernel, |_| {}).ending;
     Run { kernel, ending, outputs: outputs.take() }
 }

@@ -81,7 +81,7 @@ pub struct Rig(pub Kernel, pub Rc<RefCell<Outputs>>);
 impl Rig {
     pub fn start(text: &str, folder: &Path) -> Self {
         let (mut bench, outputs) = (build(text, folder).unwrap().1, Rc::<RefCell<Outputs>>::default());
-        bench.kernel.set_observer(Box::new(Keeper(outputs.clone(), bench.columns)));
+        bench.kernel.add_observer(Box::new(Keeper(outputs.clone(), bench.columns)));
         bench.kernel.initialise().unwrap();
         Self(bench.kernel, outputs)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use flatsat_kernel::{Context, Entry, Fault, Field, Publisher, Stopper, Timer, Type, nearest};
+use flatsat_kernel::{Context, Entry, Fault, Field, Publisher, Stopper, Timer, Type, hint};
 
 use super::program::*;
 use crate::model::ThingId;
@@ -157,8 +157,8 @@ impl Ports {
         };
         let labels = &program.objects[id].labels;
         labels.iter().rposition(|label| label == text).map(|value| value as Value).ok_or_else(|| {
-            let near = nearest(text, labels.iter().map(String::as_str)).unwrap_or_default();
-            Fault::new(format_args!("{} has no state {text:?}; the nearest is {near:?}", program.names[id]))
+            let hint = hint(text, labels.iter().map(String::as_str));
+            Fault::new(format_args!("{} has no state {text:?}{hint}", program.names[id]))
         })
     }
 
