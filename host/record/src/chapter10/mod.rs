@@ -18,6 +18,7 @@ pub use clock::{Clock, Date, NANOS_PER_TICK, TICKS_PER_SECOND, seconds};
 pub use cut::{CutError, Kept, cut};
 pub use damage::{Cause, Damage, ReadError, Warning};
 pub use message::{Message, Messages};
-pub use order::InTimeOrder;
+pub use order::{Bookmark, InTimeOrder};
 pub use reader::{Packet, Reader};
+pub use setup::FIRST_BUS_CHANNEL;
 pub use writer::Writer;

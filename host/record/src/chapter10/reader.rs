@@ -6,7 +6,7 @@ use super::clock::{Clock, StampFormat, counter_difference};
 use super::damage::{Cause, Damage, ReadError};
 use super::message::{Context, Messages};
 use super::packet::{CSDW_BYTES, Header, TYPE_1553, TYPE_SETUP, TYPE_TIME, field};
-use super::scanner::Scanner;
+use super::scanner::{Place, Scanner};
 use super::setup::Setup;
 
 /// Thousands of years, yet far enough from overflow that stamps and horizons can be added freely.
@@ -40,6 +40,15 @@ pub struct Reader<R> {
     last: Option<(u64, i64)>,
 }
 
+/// All that decides what a reader gives next.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub place: Place,
+    clock: Option<Clock>,
+    start_clock: Option<Clock>,
+    last: Option<(u64, i64)>,
+}
+
 impl<R: Read> Reader<R> {
     pub fn new(input: R) -> Self {
         Self {
@@ -49,6 +58,25 @@ impl<R: Read> Reader<R> {
             start_clock: None,
             last: None,
         }
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark {
+            place: self.scanner.place(),
+            clock: self.clock,
+            start_clock: self.start_clock,
+            last: self.last,
+        }
+    }
+
+    /// Goes on from a mark, at whose offset `input` stands.
+    pub(super) fn resume(input: R, Mark { place, clock, start_clock, last }: Mark) -> Self {
+        Self { scanner: Scanner::resume(input, place), setup: Setup::default(), clock, start_clock, last }
+    }
+
+    /// How many bytes of the input lie behind it.
+    pub fn offset(&self) -> u64 {
+        self.scanner.place().offset
     }
 
     /// The next packet in the file. Input that holds no packet at all is an error.

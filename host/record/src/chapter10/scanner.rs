@@ -17,6 +17,14 @@ fn find_header(bytes: &[u8], from: usize) -> Option<usize> {
     candidates.map(|index| from + index).find(|&index| Header::parse(&bytes[index..]).is_ok())
 }
 
+/// Where a scanner stands between two packets.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub offset: u64,
+    searched_until: u64,
+    packets: u64,
+}
+
 pub(super) struct Scanner<R> {
     input: R,
     buffer: Vec<u8>,
@@ -45,6 +53,15 @@ impl<R: Read> Scanner<R> {
             packets: 0,
             damage: Damage::default(),
         }
+    }
+
+    pub fn place(&self) -> Place {
+        Place { offset: self.offset, searched_until: self.searched_until, packets: self.packets }
+    }
+
+    /// Goes on from a place, at whose offset `input` stands.
+    pub fn resume(input: R, Place { offset, searched_until, packets }: Place) -> Self {
+        Self { offset, searched_until, packets, ..Self::new(input) }
     }
 
     /// The bytes of the packet last found, with the damage list to add to. A huge setup record is cut.

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 pub(super) const TIME_CHANNEL: u16 = 1;
-pub(super) const FIRST_BUS_CHANNEL: u16 = 2;
+/// A bench's buses take the channels from this one up.
+pub const FIRST_BUS_CHANNEL: u16 = 2;
 /// The setup record's channel-specific word: IRIG 106-07.
 pub(super) const EDITION: u32 = 0x07;
 

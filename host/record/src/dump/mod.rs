@@ -5,9 +5,9 @@ mod table;
 
 use std::io::{self, Read, Write};
 
-use flatsat_core::mil1553::{BusId, Errors, Format, Parts};
+use flatsat_core::mil1553::{BusId, Errors, Format, Parts, Record};
 
-use crate::chapter10::{InTimeOrder, ReadError};
+use crate::chapter10::{InTimeOrder, Message, ReadError};
 use crate::filter::Filter;
 use crate::text::push_fixed;
 
@@ -67,6 +67,13 @@ pub fn dump(
         out.write_all(&lines).and_then(|()| out.flush()).map_err(DumpError::Write)?;
     }
     Ok(outcome?)
+}
+
+/// One message as the object that [`Layout::JsonLines`] gives.
+pub fn json_line(message: &Message<'_>, record: &Record<'_>) -> Vec<u8> {
+    let mut line = Vec::new();
+    table::Table::new(true).push_row(&mut line, message, record);
+    line
 }
 
 /// Appends a message's time in seconds.
