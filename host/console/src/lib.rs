@@ -4,6 +4,7 @@ pub mod campaign;
 mod glance;
 mod guard;
 pub mod layout;
+pub mod monitor;
 mod page;
 pub mod run;
 mod server;

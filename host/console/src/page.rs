@@ -10,6 +10,7 @@ const FILES: &[(&str, &[u8])] = files![
     "overview.js", "overview.css", "panels/buses.js", "panels/buttons.js", "panels/map.js", "panels/opm.js",
     "panels/parts.js", "panels/pictures.js", "panels/plots.js", "panels/tasks.js", "panels/values.js",
     "joining.js",
+    "monitor.js", "monitor.css", "monitor-message.js", "monitor-table.js", "monitor-timeline.js",
     "topology.js", "topology.css", "shop.js", "shop.css", "tree.js", "values.js", "inject.js",
     "campaign.js", "campaign.css", "campaign-charts.js", "campaign-culprit.js", "campaign-runs.js",
 

@@ -6,8 +6,8 @@ mod dump;
 mod infer;
 mod record;
 mod stats;
-mod tolerances;
 mod validate;
+mod view;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -35,6 +35,9 @@ pub enum Command {
         flatsat bus dump out/bus.c10 --terminal 1,2 --from 500ms --to 2s --format csv\n  \
         flatsat bus dump flight.c10 --icd signals.csv > values.csv")]
     Dump(dump::Options),
+    /// Open a Chapter 10 recording in the console's bus monitor, until Ctrl-C
+    #[command(after_help = "Example:\n  flatsat bus view flight.c10 --icd signals.csv")]
+    View(view::Options),
     /// Find where two Chapter 10 recordings part; exits with 1 if they do
     #[command(after_help = "Examples:\n  flatsat bus diff good.c10 out/bus.c10\n  \
         flatsat bus diff good.c10 capture/bus.c10 --align --time-tolerance 50us --ignore response-time")]
@@ -105,6 +108,7 @@ pub fn run(command: Command) -> Result<(), Failure> {
         Command::Diff(options) => diff::run(options),
         Command::Cut(options) => cut::run(options),
         Command::Dump(options) => dump::run(options),
+        Command::View(options) => view::run(options),
     }
 }
 

@@ -17,6 +17,7 @@ use serde_json::{Map, Value, json};
 use crate::Backend;
 use crate::glance;
 use crate::layout::Layout;
+use crate::monitor::Live;
 pub use hello::Places;
 use hello::Types;
 
@@ -30,6 +31,7 @@ pub struct Run {
     /// The answer to `hello` while nodes are missing.
     joining: Mutex<Value>,
     begun: OnceLock<Begun>,
+    monitor: OnceLock<Live>,
     /// When a page last asked for a frame, unless it was told of the end.
     watched: Mutex<Option<Instant>>,
     told: Condvar,
@@ -67,6 +69,7 @@ impl Run {
         Self {
             joining: Mutex::new(hello::joining(plan)),
             begun: OnceLock::new(),
+            monitor: OnceLock::new(),
             watched: Mutex::default(),
             told: Condvar::new(),
         }
@@ -79,6 +82,11 @@ impl Run {
         {
             node["step"] = step.into();
         }
+    }
+
+    /// The kernel has its recorder, and has not started.
+    pub fn listen_to_buses(&self, plan: &Plan, kernel: &mut Kernel) {
+        self.monitor.get_or_init(|| Live::attach(kernel, plan));
     }
 
     /// The kernel has been initialised.
@@ -130,7 +138,10 @@ impl Backend for Run {
                 Deserialize::deserialize(body).map_err(unreadable)?,
             ),
             ("panel_tasks", Some(begun)) => glance::tasks(&begun.control, body),
-            _ => Err(format!("a run has no call {call:?}")),
+            _ => match self.monitor.get().filter(|_| call.starts_with("bus_")) {
+                Some(monitor) => monitor.answer(call, body),
+                None => Err(format!("a run has no call {call:?}")),
+            },
         }
     }
 }
