@@ -6,6 +6,7 @@ mod dump;
 mod infer;
 mod record;
 mod stats;
+mod tolerances;
 mod validate;
 mod view;
 
