@@ -39,7 +39,7 @@ pub fn merge(mut models: Vec<Model>) -> (Model, Vec<Conflict>) {
     let mut union = Union::default();
     union.model.name = join(models.iter().map(|model| &model.name), " + ");
     union.model.author = join(models.iter().map(|model| &model.author), ", ");
-    union.model.date = models.iter().filter_map(|model| model.date.clone()).max();
+    union.model.date = models.iter().filter_map(|model| model.date).max();
     for thing in models.iter().flat_map(|model| &model.things) {
         union.names.take(&thing.name);
     }

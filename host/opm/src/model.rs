@@ -12,7 +12,7 @@ pub struct Model {
     pub name: String,
     pub author: String,
     /// When it was last changed, as YYYY-MM-DD, if its file says.
-    pub date: Option<String>,
+    pub date: Option<jiff::civil::Date>,
     pub things: Vec<Thing>,
     pub relations: Vec<Relation>,
     pub links: Vec<Link>,

@@ -1,8 +1,11 @@
 //! OPCAT's files: our own small ones, and OPCAT's examples where `FLATSAT_OPCAT_EXAMPLES` names their folder.
 
+mod examples;
+
 use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
 
+use examples::examples;
 use flatsat_kernel::Time;
 use flatsat_opm::model::{Bounds, Cardinality, End, Fan, LinkKind, Model, RelationKind};
 use flatsat_opm::{Index, opl, read};
@@ -29,20 +32,13 @@ fn names<'m>(model: &'m Model, things: &[usize]) -> Vec<&'m str> {
     things.iter().map(|&thing| model.things[thing].name.as_str()).collect()
 }
 
-fn examples() -> Vec<Model> {
-    let Some(folder) = std::env::var_os("FLATSAT_OPCAT_EXAMPLES") else {
-        eprintln!("skipped: FLATSAT_OPCAT_EXAMPLES is not set");
-        return Vec::new();
-    };
-    let names = ["ABS", "ATM", "Alzheimer", "Cell Cycle", "Order System", "Travel Management"];
-    let bytes = |name| std::fs::read(std::path::Path::new(&folder).join(format!("{name}.opz"))).unwrap();
-    names.map(|name| read(name, &bytes(name)).unwrap()).into()
-}
-
 #[test]
 fn things_keep_their_names_states_and_durations() {
     let model = airlock();
-    assert_eq!((&*model.name, &*model.author, model.date.as_deref()), ("Airlock", "R&D", Some("2024-05-17")));
+    assert_eq!(
+        (&*model.name, &*model.author, model.date),
+        ("Airlock", "R&D", Some(jiff::civil::date(2024, 5, 17)))
+    );
     assert_eq!(names(&model, &[0, 1, 2, 3]), ["Outer Hatch", "Шлюз <A&B>", "outer hatch 3", "Outer Hatch 2"]);
     assert_eq!(
         model.warnings,

@@ -1,10 +1,13 @@
 //! `bom.xml` and `fom.xml`, as readers that we did not write see them.
 
+mod examples;
+
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use examples::examples;
 use flatsat_opm::bom::{self, Bom, Source};
 use flatsat_opm::model::*;
 use flatsat_opm::{Index, fom};
@@ -159,14 +162,8 @@ fn the_papers_text_exports() {
 
 #[test]
 fn real_models_export() {
-    let Some(folder) = std::env::var_os("FLATSAT_OPCAT_EXAMPLES") else {
-        return println!("skipped: FLATSAT_OPCAT_EXAMPLES is not set");
-    };
-    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|it| it == "opz")).collect();
-    assert!(!paths.is_empty());
-    for path in paths {
-        checked_export(&flatsat_opm::read(&path.to_string_lossy(), &std::fs::read(&path).unwrap()).unwrap());
+    for model in examples() {
+        checked_export(&model);
     }
 }
 
@@ -191,7 +188,7 @@ fn odd_names_stay_intact_in_the_bom_and_become_legal_in_the_fom() {
     let mut things: Vec<_> = odd.iter().map(|name| object(name, &odd)).collect();
     things.push(object("nul\0\u{ffff}", &[]));
     let relations = (1..things.len()).map(|part| relation(RelationKind::Aggregation, 0, part)).collect();
-    let date = Some("2012-02-31".into());
+    let date = Some(jiff::civil::date(0, 2, 28));
     let [bom, fom] = checked_export(&Model {
         name: "<\x01>".into(),
         author: "&".into(),

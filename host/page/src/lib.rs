@@ -2,6 +2,12 @@
 //!
 //! Pages are written with [`maud`], which escapes all text. Besides plain HTML, the style knows these classes:
 //! `lead`, `muted`, `number` (a table cell), `scroll` (around a wide table), `card` and `columns`.
+//!
+//! Test results can also be written as [`junit`] XML.
+
+pub mod junit;
+
+use std::borrow::Cow;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -85,6 +91,16 @@ pub fn facts(facts: &[(&str, String)]) -> Markup {
 /// A shell command that one click selects.
 pub fn command(line: &str) -> Markup {
     html! { pre.command { (line) } }
+}
+
+/// XML 1.0 cannot hold these characters even as references, so they are spelled out: `\u{1}`.
+pub fn xml_text(text: &str) -> Cow<'_, str> {
+    let is_illegal =
+        |it| matches!(it, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
+    if !text.contains(is_illegal) {
+        return text.into();
+    }
+    text.chars().map(|it| if is_illegal(it) { it.escape_unicode().to_string() } else { it.into() }).collect()
 }
 
 #[cfg(test)]

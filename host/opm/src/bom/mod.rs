@@ -27,7 +27,7 @@ impl Bom {
         let mut bom = Self {
             name: model.name.clone(),
             author: model.author.clone(),
-            date: model.date.clone(),
+            date: model.date,
             patterns: mapper.patterns(),
             state_machines: mapper.state_machines(&mut unmapped),
             entity_types: mapper.entity_types(),

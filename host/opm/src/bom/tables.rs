@@ -11,7 +11,7 @@ pub type Name = Arc<str>;
 pub struct Bom {
     pub name: String,
     pub author: String,
-    pub date: Option<String>,
+    pub date: Option<jiff::civil::Date>,
     pub patterns: Vec<Pattern>,
     pub state_machines: Vec<StateMachine>,
     pub entity_types: Vec<EntityType>,

@@ -21,9 +21,8 @@ pub fn write_identification(xml: &mut Xml<impl Write>, bom: &Bom, kind: &str) ->
     xml.text("name", bom.name.trim())?;
     xml.text("type", kind)?;
     xml.text("version", "1")?;
-    // A model's file may hold a day that no calendar has, which the schema would refuse.
-    let date =
-        bom.date.as_ref().and_then(|date| date.parse::<jiff::civil::Date>().ok()).filter(|it| it.year() > 0);
+    // The schema has no year 0.
+    let date = bom.date.filter(|date| date.year() > 0);
     xml.text("modificationDate", &date.map(|date| date.to_string()).unwrap_or_default())?;
     xml.text("description", concat!("Mapped from an OPM model by flatsat ", env!("CARGO_PKG_VERSION")))?;
     if bom.author.is_empty() {

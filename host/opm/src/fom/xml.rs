@@ -1,8 +1,8 @@
 //! Nested elements and their text, streamed.
 
-use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
+use flatsat_page::xml_text;
 use quick_xml::Writer;
 use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesDecl, BytesEnd, BytesStart, BytesText, Event};
@@ -66,7 +66,7 @@ impl<W: Write> Xml<W> {
         if text.is_empty() {
             return Ok(());
         }
-        let text = BytesText::from_escaped(partial_escape(legal(text)));
+        let text = BytesText::from_escaped(partial_escape(xml_text(text)));
         self.element(tag, |xml| xml.writer.write_event(Event::Text(text)))
     }
 
@@ -89,14 +89,4 @@ impl<W: Write> Xml<W> {
         self.tag.clear();
         self.tag.extend([self.prefix, tag]);
     }
-}
-
-/// XML 1.0 cannot hold these characters even as references, so they are spelled out: `\u{1}`.
-fn legal(text: &str) -> Cow<'_, str> {
-    let is_illegal =
-        |it| matches!(it, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
-    if !text.contains(is_illegal) {
-        return text.into();
-    }
-    text.chars().map(|it| if is_illegal(it) { it.escape_unicode().to_string() } else { it.into() }).collect()
 }

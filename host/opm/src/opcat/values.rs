@@ -56,9 +56,9 @@ pub fn cardinality(text: &str) -> Option<Cardinality> {
 }
 
 /// The day of a time stamp such as `2024-05-17T10:00:00`.
-pub fn date(text: &str) -> Option<String> {
+pub fn date(text: &str) -> Option<jiff::civil::Date> {
     let date: jiff::civil::Date = text.get(..10)?.parse().ok()?;
-    (date.year() > 0).then(|| date.to_string())
+    (date.year() > 0).then_some(date)
 }
 
 pub fn relation_kind(code: &str, forward: &str, backward: &str) -> Result<RelationKind, Fault> {

@@ -105,7 +105,7 @@ fn apply(draft: &mut Draft, statement: &Statement) -> Result<Vec<usize>, String>
         Form::ModelAuthor => draft.model.author = join(first),
         Form::ModelDate => {
             let date = join(first).parse::<jiff::civil::Date>();
-            draft.model.date = Some(date.map_err(|_| "a date is written as YYYY-MM-DD")?.to_string());
+            draft.model.date = Some(date.map_err(|_| "a date is written as YYYY-MM-DD")?);
         }
         Form::FinalState => finally(draft, first, second)?,
         Form::InitialValue if initially(draft, first, second)? => {}

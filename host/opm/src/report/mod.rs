@@ -68,7 +68,7 @@ pub fn html(index: &Index, bom: &Bom, conflicts: &[Conflict]) -> String {
     let mut facts = vec![
         ("Read from", model.files.join(", ")),
         ("Author", model.author.clone()),
-        ("Last changed", model.date.clone().unwrap_or_default()),
+        ("Last changed", model.date.map(|date| date.to_string()).unwrap_or_default()),
         ("Objects", objects.to_string()),
         ("Processes", processes.to_string()),
         ("States", states.to_string()),
