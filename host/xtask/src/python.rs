@@ -9,6 +9,7 @@ use crate::workspace::Workspace;
 
 const PACKAGE: &str = "./host/python";
 const BROWSER_TESTS: &str = "./host/console/tests";
+const MANUAL_TESTS: &str = "./tests/manual";
 /// The virtual environment already holds all that building and running the package needs.
 const PIP_OPTIONS: [&str; 3] = ["--quiet", "--disable-pip-version-check", "--no-index"];
 
@@ -42,10 +43,11 @@ pub fn check(workspace: &Workspace, python: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Tests the installed package, and the console's page in Chromium, against the debug binary, which `cargo test` has built.
+/// Tests the installed package, the console's page in Chromium and the manual's commands against the debug
+/// binary, which `cargo test` has built.
 pub fn test(Workspace { shell, target, .. }: &Workspace, python: &Path) -> Result<()> {
     let binary = target.join("debug/flatsat");
-    for tests in [PACKAGE, BROWSER_TESTS] {
+    for tests in [PACKAGE, BROWSER_TESTS, MANUAL_TESTS] {
         cmd!(shell, "{python} -m pytest --quiet -p no:cacheprovider {tests}")
             .env("FLATSAT_BINARY", &binary)
             .run()?;
