@@ -1,12 +1,25 @@
 //! `[models.NAME]`: the keys that every model has.
 
+use serde::Deserialize;
 use toml::Table;
 
-use crate::SettingError;
-use crate::plan::{check_name, section};
+use crate::plan::check_name;
+use crate::{MODEL_KEYS, SettingError, deserialize};
 
 /// The most models that one table may stand for.
 const MAX_COPIES: usize = 100_000;
+
+/// The [`MODEL_KEYS`].
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct CommonKeys {
+    kind: Option<String>,
+    at: Option<String>,
+    real: bool,
+    absent: bool,
+    copies: Option<usize>,
+    spares: Option<usize>,
+}
 
 #[derive(Clone, Debug)]
 pub struct ModelPlan {
@@ -32,17 +45,15 @@ impl ModelPlan {
 
     /// Adds the models that a table stands for.
     pub(crate) fn read(name: String, mut table: Table, models: &mut Vec<Self>) -> Result<(), SettingError> {
-        let (kind, at): (Option<String>, Option<String>) =
-            (section(&mut table, "kind")?, section(&mut table, "at")?);
+        let common: Table =
+            MODEL_KEYS.iter().filter_map(|&key| Some((key.into(), table.remove(key)?))).collect();
+        let CommonKeys { kind, at, real, absent, copies, spares } = deserialize(common, &[])?;
         at.as_deref().map_or(Ok(()), |node| check_name("at", node))?;
         let misspelt = table.keys().find(|key| strsim::osa_distance(&key.to_lowercase(), "kind") <= 1);
         let kind = kind.ok_or_else(|| match misspelt {
             Some(key) => SettingError::unknown(key, "key", key, ["kind"]),
             None => SettingError::new("", "the key \"kind\" is missing"),
         })?;
-        let (real, absent) = (section(&mut table, "real")?, section(&mut table, "absent")?);
-        let (copies, spares): (Option<usize>, Option<usize>) =
-            (section(&mut table, "copies")?, section(&mut table, "spares")?);
         let model = Self { real, absent, ..Self::new(name, kind, at, table) };
         let (copies, spares) = match (copies, spares) {
             (None, None) => {

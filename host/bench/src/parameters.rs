@@ -1,5 +1,5 @@
-//! The keys that a type of settings accepts, found by asking its `Deserialize`. Since that is the
-//! code that reads the bench file, a listing cannot drift from it.
+//! The shape that a type of settings accepts, found by asking its `Deserialize`. Since that is the
+//! code that reads the bench file, a listing or a schema cannot drift from it.
 
 use std::any::type_name;
 use std::fmt::Display;
@@ -9,29 +9,20 @@ use std::path::PathBuf;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 
-use crate::{Period, Span};
+use crate::{Parameter, Period, Shape, Span};
 
 /// Ends the descent into a type that contains itself.
 const MAX_DEPTH: usize = 4;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Parameter {
-    pub name: &'static str,
-    /// What it takes, in words: `duration`, `list of tables`.
-    pub takes: String,
-    pub is_required: bool,
-    /// The keys of the table, or of each table in the list.
-    pub keys: Vec<Parameter>,
-}
 
 /// A probe builds nothing: it reports what it has found as its error.
 #[derive(Debug, thiserror::Error)]
 #[error("{self:?}")]
 enum Finding {
-    Takes(String),
+    Takes(Shape),
     List(Box<Finding>),
     Table(&'static [&'static str]),
     Missing(&'static str),
+    Unwanted,
     Unknown,
 }
 
@@ -43,24 +34,32 @@ impl de::Error for Finding {
     fn missing_field(key: &'static str) -> Self {
         Self::Missing(key)
     }
+
+    fn unknown_field(_: &str, _: &[&str]) -> Self {
+        Self::Unwanted
+    }
 }
 
 type Ask = fn(Probe) -> Finding;
 
-pub(crate) fn parameters_of<T: DeserializeOwned>() -> Vec<Parameter> {
-    describe(|probe| probe.give_to(PhantomData::<T>).err().unwrap_or(Finding::Unknown), &[]).1
+impl Shape {
+    /// What `T` reads.
+    pub fn of<T: DeserializeOwned>() -> Self {
+        let ask: Ask = |probe| probe.give_to(PhantomData::<T>).err().unwrap_or(Finding::Unknown);
+        describe(ask, &[], ask(Probe { path: &[], given: None }))
+    }
 }
 
-/// What the key at `path` takes, and the keys beneath it.
-fn describe(ask: Ask, path: &[&'static str]) -> (String, Vec<Parameter>) {
-    match ask(Probe { path, given: None }) {
-        Finding::Takes(what) => (what, Vec::new()),
-        Finding::Table(names) => ("table".into(), keys(ask, path, names)),
-        Finding::List(item) => match *item {
-            Finding::Table(names) => ("list of tables".into(), keys(ask, path, names)),
-            _ => ("list".into(), Vec::new()),
-        },
-        Finding::Missing(_) | Finding::Unknown => ("value".into(), Vec::new()),
+/// The shape of what was found at `path`, with all that is beneath it.
+fn describe(ask: Ask, path: &[&'static str], found: Finding) -> Shape {
+    match found {
+        Finding::Takes(shape) => shape,
+        Finding::Table(names) if path.len() < MAX_DEPTH => {
+            let is_open = !matches!(ask(Probe { path, given: Some(&["no such key"]) }), Finding::Unwanted);
+            Shape::Table { keys: keys(ask, path, names), is_open }
+        }
+        Finding::List(item) => Shape::List(describe(ask, path, *item).into()),
+        _ => Shape::Any,
     }
 }
 
@@ -74,10 +73,11 @@ fn keys(ask: Ask, path: &[&'static str], names: &[&'static str]) -> Vec<Paramete
         required.push(key);
     }
     let parameter = |&name: &&'static str| {
-        let (takes, keys) = describe(ask, &[path, &[name]].concat());
-        Parameter { name, takes, is_required: required.contains(&name), keys }
+        let path = [path, &[name]].concat();
+        let shape = describe(ask, &path, ask(Probe { path: &path, given: None }));
+        Parameter { name, shape, is_required: required.contains(&name) }
     };
-    names.iter().filter(|_| path.len() < MAX_DEPTH).map(parameter).collect()
+    names.iter().map(parameter).collect()
 }
 
 /// Follows `path` down through tables and lists. There it reports the type or, with `given`, offers
@@ -94,9 +94,9 @@ impl Probe<'_> {
         let wanted = type_name::<S::Value>();
         let is = |name: &str| wanted == name || wanted.ends_with(&format!("Option<{name}>"));
         if is(type_name::<Span>()) || is(type_name::<Period>()) {
-            Err(Finding::Takes("duration".into()))
+            Err(Finding::Takes(Shape::Duration))
         } else if is(type_name::<PathBuf>()) {
-            Err(Finding::Takes("path".into()))
+            Err(Finding::Takes(Shape::Path))
         } else {
             seed.deserialize(self)
         }
@@ -104,9 +104,9 @@ impl Probe<'_> {
 }
 
 macro_rules! takes {
-    ($what:literal: $($method:ident)*) => {$(
+    ($what:expr => $($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Finding> {
-            Err(Finding::Takes($what.into()))
+            Err(Finding::Takes($what))
         }
     )*};
 }
@@ -114,13 +114,17 @@ macro_rules! takes {
 impl<'de> Deserializer<'de> for Probe<'_> {
     type Error = Finding;
 
-    takes!("boolean": deserialize_bool);
-    takes!("integer": deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64);
-    takes!("integer": deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
-    takes!("number": deserialize_f32 deserialize_f64);
-    takes!("text": deserialize_char deserialize_str deserialize_string);
-    takes!("table": deserialize_map);
-    takes!("value": deserialize_any);
+    takes!(Shape::Boolean => deserialize_bool);
+    takes!(Shape::Integer(i8::MIN.into(), i8::MAX.into()) => deserialize_i8);
+    takes!(Shape::Integer(i64::MIN, i64::MAX) => deserialize_i16 deserialize_i32 deserialize_i64);
+    takes!(Shape::Integer(0, u8::MAX.into()) => deserialize_u8);
+    takes!(Shape::Integer(0, u16::MAX.into()) => deserialize_u16);
+    takes!(Shape::Integer(0, u32::MAX.into()) => deserialize_u32);
+    takes!(Shape::Integer(0, i64::MAX) => deserialize_u64);
+    takes!(Shape::Number => deserialize_f32 deserialize_f64);
+    takes!(Shape::Text => deserialize_char deserialize_str deserialize_string);
+    takes!(Shape::Map(Shape::Any.into()) => deserialize_map);
+    takes!(Shape::Any => deserialize_any);
     serde::forward_to_deserialize_any!(bytes byte_buf unit unit_struct tuple_struct identifier ignored_any);
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Finding> {
@@ -132,7 +136,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, _: V) -> Result<V::Value, Finding> {
-        Err(Finding::Takes(format!("list of {length}")))
+        Err(Finding::Takes(Shape::Tuple(length)))
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Finding> {
@@ -140,8 +144,13 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         visitor.visit_seq(self).map_err(|item| if is_asked_about { Finding::List(item.into()) } else { item })
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, names: &[&str], _: V) -> Result<V::Value, Finding> {
-        Err(Finding::Takes(names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(" or ")))
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        names: &'static [&'static str],
+        _: V,
+    ) -> Result<V::Value, Finding> {
+        Err(Finding::Takes(Shape::Choice(names.into())))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(

@@ -11,21 +11,25 @@ use toml::{Table, Value};
 use crate::overlay::BASE_KEY;
 use crate::overrides::lies_in;
 use crate::settings::deserialize;
-use crate::{BenchError, ModelPlan, Override, Period, Registry, SettingError, Site, Source, Span, timeline};
+use crate::{
+    BenchError, ModelPlan, Override, Period, Registry, SettingError, Shape, ShapeOf, Site, Source, Span,
+    timeline,
+};
 
 /// The version of the bench file format.
 const FORMAT: i64 = 1;
-const SECTIONS: [&str; 10] = [
-    "bench",
-    "models",
-    "connections",
-    "timeline",
-    "record",
-    "network",
-    "stimuli",
-    "properties",
-    "campaign",
-    "console",
+/// Each section, with its shape as far as it is read here.
+pub(crate) const SECTIONS: [(&str, ShapeOf); 10] = [
+    ("bench", Shape::of::<BenchSection>),
+    ("models", Shape::of::<Table>),
+    ("connections", Shape::of::<Vec<Connection>>),
+    ("timeline", Shape::of::<Vec<timeline::Item>>),
+    ("record", Shape::of::<RecordSection>),
+    ("network", Shape::of::<NetworkSection>),
+    ("stimuli", Shape::of::<Table>),
+    ("properties", Shape::of::<Vec<Table>>),
+    ("campaign", Shape::of::<Table>),
+    ("console", Shape::of::<Table>),
 ];
 
 #[derive(Clone)]
@@ -253,8 +257,12 @@ impl Plan {
                 ));
             }
         }
-        let known =
-            || SECTIONS.into_iter().chain(self.registry.services.iter().map(|services| services.section));
+        let known = || {
+            SECTIONS
+                .map(|(name, _)| name)
+                .into_iter()
+                .chain(self.registry.services.iter().map(|services| services.section))
+        };
         if let Some(key) = root.keys().find(|key| known().all(|section| section != *key)) {
             return Err(SettingError::unknown(key, "key", key, known()));
         }
@@ -344,10 +352,7 @@ fn flatten(key: String, value: &Value, into: &mut BTreeMap<String, String>) {
     }
 }
 
-pub(crate) fn section<T: Default + serde::de::DeserializeOwned>(
-    root: &mut Table,
-    key: &str,
-) -> Result<T, SettingError> {
+fn section<T: Default + serde::de::DeserializeOwned>(root: &mut Table, key: &str) -> Result<T, SettingError> {
     root.remove(key)
         .map_or_else(|| Ok(T::default()), |value| deserialize(value, &[]).map_err(|error| error.within(key)))
 }

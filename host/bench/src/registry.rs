@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use flatsat_kernel::{Kernel, Model, Publisher};
 
-use crate::{Parameter, Plan, SettingError, Settings, Source};
+use crate::model_plan::CommonKeys;
+use crate::plan::SECTIONS;
+use crate::{Cases, ModelPlan, Parameter, Plan, SettingError, Settings, Shape, Source};
 
 pub type Built = Result<Box<dyn Model>, SettingError>;
 
@@ -42,8 +44,8 @@ pub struct Registry {
     pub(crate) services: Vec<Services>,
     pub(crate) overseers: Vec<Attach>,
     descriptions: BTreeMap<&'static str, &'static str>,
-    /// Where [`Settings::parse`] leaves a kind's parameters, instead of reading them.
-    pub(crate) inquiry: Option<Arc<OnceLock<Vec<Parameter>>>>,
+    /// Where [`Settings::parse`] leaves the shape of a table, instead of reading it.
+    pub(crate) inquiry: Option<Arc<OnceLock<Shape>>>,
 }
 
 /// A kind of model, as `flatsat models` lists it.
@@ -62,17 +64,38 @@ impl Registry {
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
-        let kind = |(&name, &description)| Kind { name, description, parameters: self.parameters(name) };
-        self.descriptions.iter().map(kind)
+        self.descriptions.iter().map(|(&name, &description)| Kind {
+            name,
+            description,
+            parameters: self.shape_read_by(self.kinds[name]).keys().into(),
+        })
     }
 
-    /// Builds a model of this kind only as far as reading its table.
-    fn parameters(&self, kind: &str) -> Vec<Parameter> {
+    /// The shape of a bench file. Sections that other crates read from a [`Plan`] are only tables here.
+    pub fn file_shape(&self) -> Shape {
+        let common = Shape::of::<CommonKeys>();
+        let common =
+            common.keys().iter().map(|key| Parameter { is_required: key.name == "kind", ..key.clone() });
+        let cases = self.kinds.iter().map(|(&kind, build)| (kind, self.shape_read_by(build))).collect();
+        let model = Shape::Cases(Cases { name: "model", tag: "kind", common: common.collect(), cases });
+        let services = self.services.iter().map(|Services { section, build, .. }| {
+            let table = self.shape_read_by(|settings, publisher| build(settings, &[], publisher));
+            Parameter::optional(section, Shape::Map(table.into()))
+        });
+        let sections = SECTIONS.map(|(name, shape)| Parameter::optional(name, shape()));
+        Shape::table(sections.into_iter().chain(services)).with(&["models"], Shape::Map(model.into()))
+    }
+
+    /// Builds a model only as far as reading its table.
+    fn shape_read_by(&self, build: impl Fn(&Settings, &mut Publisher) -> Built) -> Shape {
         let answer = Arc::<OnceLock<_>>::default();
         let asking = Self { inquiry: Some(answer.clone()), ..self.clone() };
-        let source = Source { text: format!("[models.asked]\nkind = {kind:?}"), ..Source::default() };
-        drop(Plan::parse(source, Vec::new(), &asking).and_then(|plan| plan.build_models(&plan.models)));
-        answer.get().cloned().unwrap_or_default()
+        let source = Source { text: "models.asked.kind = 'asked'".into(), ..Source::default() };
+        let plan = &Plan::parse(source, Vec::new(), &asking).expect("kinds are not looked up yet");
+        let ModelPlan { key, name, kind, table, .. } = &plan.models[0];
+        let settings = Settings { plan, key, name, copy: 0, table, files: Default::default() };
+        drop(build(&settings, &mut Publisher::new(name, kind, &plan.setup)));
+        answer.get().cloned().unwrap_or(Shape::Table { keys: Vec::new(), is_open: true })
     }
 
     pub fn add_overseer(&mut self, attach: Attach) {

@@ -47,7 +47,7 @@ impl Settings<'_> {
     /// `flatten` or `untagged`, which lose the place of an error.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, SettingError> {
         if let Some(inquiry) = &self.plan.registry.inquiry {
-            inquiry.get_or_init(crate::parameters::parameters_of::<T>);
+            inquiry.get_or_init(crate::Shape::of::<T>);
             return Err(SettingError::new("", "only the parameters were asked for"));
         }
         deserialize(self.table.clone(), if self.key.starts_with("models.") { &MODEL_KEYS } else { &[] })

@@ -4,7 +4,7 @@
 //! order's id. Both hold for the messages that start from then on. An order replaces an earlier one with
 //! the same id, and withdrawing a fault that is spent or unknown does nothing.
 
-use flatsat_bench::{SettingError, check_range, deserialize};
+use flatsat_bench::{Parameter, SettingError, Shape, check_range, deserialize};
 use flatsat_core::mil1553::FaultRule;
 use flatsat_kernel::Description;
 use serde::{Deserialize, Serialize};
@@ -23,6 +23,11 @@ const PROBABILITY: &str = "probability";
 const BROADCAST: u8 = 31;
 /// Far above what all the keys need.
 const MAX_ORDER_BYTES: usize = 4096;
+
+/// The keys of a fault that may be ordered.
+pub fn keys() -> Vec<Parameter> {
+    [Shape::of::<FaultSettings>().keys(), &[Parameter::optional(PROBABILITY, Shape::Number)]].concat()
+}
 
 /// Refuses a table that is no fault. It has the keys of `[[buses.NAME.faults]]`, and may have `probability`.
 pub fn check(fault: &toml::Table) -> Result<(), SettingError> {

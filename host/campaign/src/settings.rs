@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use flatsat_bench::{Override, Period, SettingError, deserialize};
+use flatsat_bench::{Override, Period, SettingError, Shape, deserialize};
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -26,6 +26,13 @@ struct Section {
     reset: Vec<String>,
     variants: Table,
     sweep: Table,
+}
+
+impl crate::Campaign {
+    /// The form of the `[campaign]` table.
+    pub fn shape() -> Shape {
+        Shape::of::<Section>()
+    }
 }
 
 pub(crate) struct Settings {

@@ -44,7 +44,7 @@ const COMMON_KEYS: &str = "Every model also takes `kind`, `at` (its node) and `r
 
 fn kind_json(Kind { name, description, parameters }: Kind) -> Value {
     fn list(parameters: &[Parameter]) -> Value {
-        let one = |Parameter { name, takes, is_required, keys }: &Parameter| json!({"name": name, "takes": takes, "required": is_required, "keys": list(keys)});
+        let one = |Parameter { name, shape, is_required }: &Parameter| json!({"name": name, "takes": shape.to_string(), "required": is_required, "keys": list(shape.keys())});
         parameters.iter().map(one).collect()
     }
     json!({"kind": name, "description": description, "parameters": list(&parameters)})
@@ -52,10 +52,10 @@ fn kind_json(Kind { name, description, parameters }: Kind) -> Value {
 
 fn kind_text(Kind { name, description, parameters }: Kind) -> String {
     fn lines(parameters: &[Parameter], indent: usize) -> String {
-        let one = |Parameter { name, takes, is_required, keys }: &Parameter| {
+        let one = |Parameter { name, shape, is_required }: &Parameter| {
             let (name, required) =
                 (format!("{:indent$}{name}", ""), if *is_required { ", required" } else { "" });
-            format!("{name:<25} {takes}{required}\n{}", lines(keys, indent + 2))
+            format!("{name:<25} {shape}{required}\n{}", lines(shape.keys(), indent + 2))
         };
         parameters.iter().map(one).collect()
     }

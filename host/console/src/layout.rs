@@ -1,6 +1,6 @@
 //! A bench file's `[console]` section: the buttons, plots and pictures of the overview.
 
-use flatsat_bench::{BenchError, Plan, SettingError, deserialize, value_from_toml};
+use flatsat_bench::{BenchError, Plan, SettingError, Shape, deserialize, value_from_toml};
 use flatsat_kernel::{Kernel, Type, ValueRef};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -58,6 +58,11 @@ struct ButtonKeys {
     call: Option<String>,
     argument: Option<Value>,
     inject: Option<Table>,
+}
+
+/// The form of the section.
+pub fn shape() -> Shape {
+    Shape::of::<Section>()
 }
 
 type Checked<T> = Result<T, SettingError>;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use flatsat_bench::{SettingError, Span, deserialize};
+use flatsat_bench::{SettingError, Shape, Span, deserialize};
 use flatsat_kernel::Time;
 use serde::{Deserialize, Serialize};
 use toml::Table;
@@ -74,6 +74,12 @@ impl Property {
             }
         };
         tables.iter().enumerate().map(|(index, table)| read(table).map_err(in_property(index))).collect()
+    }
+
+    /// The form of one table of `[[properties]]`.
+    pub fn shape() -> Shape {
+        Shape::of::<Keys>()
+            .with(&["pattern"], Shape::Choice(PATTERNS.iter().map(|pattern| pattern.name).collect()))
     }
 
     fn read(table: &Table) -> Result<Self, SettingError> {

@@ -9,7 +9,7 @@ use toml::Value as Toml;
 use crate::Checked;
 use crate::keys::refuse;
 
-const LAWS: [&str; 4] = ["uniform", "normal", "exponential", "one_of"];
+pub const LAWS: [&str; 4] = ["uniform", "normal", "exponential", "one_of"];
 
 /// The values that a parameter may have. A draw that falls outside is moved to the nearest of them.
 #[derive(Clone, Copy, Debug)]

@@ -10,12 +10,14 @@ mod draw;
 mod injector;
 mod keys;
 mod knob;
+mod shape;
 mod stimulus;
 mod technique;
 mod text;
 mod timing;
 
 pub use injector::{Injector, attach, check};
+pub use shape::shape;
 pub use text::{MAX_TEXT_BYTES, from_json, from_toml};
 
 type Checked<T> = Result<T, flatsat_bench::SettingError>;

@@ -13,11 +13,11 @@ use crate::knob::{Control, Knobs};
 use crate::technique::{Binder, Technique};
 use crate::timing::{self, Timing, Trigger};
 
-const COMMON: [&str; 3] = ["inject", "enabled", "real_targets"];
+pub const COMMON: [&str; 3] = ["inject", "enabled", "real_targets"];
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Form {
+pub enum Form {
     Value,
     Tile,
     Message,
@@ -28,7 +28,7 @@ enum Form {
 }
 
 /// What each is called, whether it takes targets, and its own keys.
-const FORMS: [(Form, &str, bool, &[&str]); 6] = [
+pub const FORMS: [(Form, &str, bool, &[&str]); 6] = [
     (Form::Value, "a value stimulus", true, &["field", "value", "offset", "factor", "flip_bit", "force"]),
     (Form::Tile, "a tile", true, &["region", "field", "factor"]),
     (Form::Message, "a message stimulus without `fault`", false, &["from", "to", "loss", "delay", "jitter"]),

@@ -63,7 +63,7 @@ pub enum Entrance {
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Action {
+pub enum Action {
     Add,
     Remove,
 }
