@@ -196,6 +196,15 @@ impl<S: Storage> Buffers<S> {
         Some(&self.slots[slot])
     }
 
+    /// Whether every ring lies within the slots. Ask this of buffers that were deserialised.
+    pub fn is_sound(&self) -> bool {
+        self.rings.iter().all(|&Ring { buffering, first_slot, oldest, len, .. }| {
+            let depth = if let Buffering::Queued(depth) = buffering { depth } else { 1 };
+            let slots = self.slots.get(first_slot as usize..).map_or(0, <[_]>::len);
+            oldest < depth && len <= depth && usize::from(depth) <= slots
+        })
+    }
+
     #[inline]
     fn ring(&mut self, transmit: bool, subaddress: u8) -> Option<&mut Ring> {
         let place = *self.index[usize::from(transmit)].get(usize::from(subaddress))?;

@@ -84,6 +84,13 @@ impl Burst {
         self.start + self.duration
     }
 
+    /// Whether its marks and its duration fit its words. Ask this of one that was deserialised.
+    pub fn is_sound(&self) -> bool {
+        self.marks.is_sorted_by(|a, b| a.index < b.index)
+            && self.marks.last().is_none_or(|mark| usize::from(mark.index) < self.bits.len())
+            && self.duration == self.measured()
+    }
+
     /// Every word's 16 bits.
     #[inline]
     pub fn bits(&self) -> &[u16] {
@@ -221,7 +228,11 @@ impl Burst {
     }
 
     fn measure(&mut self) {
+        self.duration = self.measured();
+    }
+
+    fn measured(&self) -> Time {
         let plain = WORD * (self.bits.len() - self.marks.len()) as u64;
-        self.duration = self.marks.iter().fold(plain, |sum, mark| sum + mark.idle() + mark.duration());
+        self.marks.iter().fold(plain, |sum, mark| sum + mark.idle() + mark.duration())
     }
 }

@@ -110,6 +110,14 @@ impl<S: Storage, C: Storage, B: Subsystem> Bus<S, C, B> {
         &self.faults
     }
 
+    /// Whether its controller and its wire hold together. Ask this of one that was deserialised.
+    pub fn is_sound(&self) -> bool {
+        let least_turns = usize::from(matches!(self.phase, Phase::Sending { .. }));
+        self.controller.is_sound()
+            && (least_turns..=MAX_TURNS).contains(&self.turns)
+            && self.wire.iter().all(Burst::is_sound)
+    }
+
     /// Whether no message is on the wire, so that the next step may start one.
     #[inline]
     pub fn is_quiet(&self) -> bool {

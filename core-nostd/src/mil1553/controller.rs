@@ -155,6 +155,18 @@ impl<S: Storage> Controller<S> {
         }
     }
 
+    /// Whether every place that it holds is within its tables. Ask this of one that was deserialised.
+    pub(super) fn is_sound(&self) -> bool {
+        let is_known = |place: u32| (place as usize) < self.table.len();
+        let has_frames = self.steps.last() == Some(&Step::EndOfFrame) && self.config.minor_frame > Time::ZERO;
+        let has_message =
+            |attempt: Attempt| attempt.periodic.map_or(self.queue_head < self.queue.len(), is_known);
+        (self.steps.is_empty() || has_frames && self.next_step < self.steps.len())
+            && self.steps.iter().all(|&step| !matches!(step, Step::Send(place) if !is_known(place)))
+            && self.queue_head <= self.queue.len()
+            && self.attempt.is_none_or(has_message)
+    }
+
     #[inline]
     pub fn counts(&self) -> &ControllerCounts {
         &self.counts

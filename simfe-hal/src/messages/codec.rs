@@ -138,7 +138,10 @@ impl Codec {
             Some(head) => self.read_send(head, &mut reader),
             None => reader.take(),
         };
-        conclude(request, bytes, reader)
+        match request {
+            Ok(Request::Hear { ref burst, .. }) if !burst.is_sound() => Err(Malformed),
+            _ => conclude(request, bytes, reader),
+        }
     }
 
     /// Returns the length; none if `out` is too short.
@@ -159,7 +162,10 @@ impl Codec {
             Some(head) => self.read_record(head, &mut reader).map(Report::Recorded),
             None => reader.take(),
         };
-        conclude(report, bytes, reader)
+        match report {
+            Ok(Report::Heard { reply: Some(ref burst), .. }) if !burst.is_sound() => Err(Malformed),
+            _ => conclude(report, bytes, reader),
+        }
     }
 
     fn offset(&self, at: Time) -> i64 {

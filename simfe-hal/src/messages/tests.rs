@@ -27,6 +27,24 @@ fn the_worst_burst_fits() {
     assert!(Codec::default().encode_report(&report, &mut [0; LONGEST]).is_some());
 }
 
+#[test]
+fn a_burst_with_a_mark_past_its_words_is_malformed() {
+    let (mut burst, mut bytes) = (Burst::default(), [0; LONGEST]);
+    burst.push(Command::transmit(5, 1, 2));
+    // The mark's index, sync, flaw and idle time are the burst's last four bytes.
+    let request = Request::Hear { address: 5, burst: burst.clone() };
+    let length = Codec::default().encode_request(&request, &mut bytes).unwrap();
+    assert_eq!(Codec::default().decode_request(&bytes), Ok(Some((request, length))));
+    bytes[length - 4] = 1;
+    assert_eq!(Codec::default().decode_request(&bytes), Err(Malformed));
+
+    let report = Report::Heard { address: 5, reply: Some(burst), cut: None, deadline: None };
+    let length = Codec::default().encode_report(&report, &mut bytes).unwrap();
+    assert_eq!(Codec::default().decode_report(&bytes), Ok(Some((report, length))));
+    bytes[length - 6] = 1;
+    assert_eq!(Codec::default().decode_report(&bytes), Err(Malformed));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { failure_persistence: None, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

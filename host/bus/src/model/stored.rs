@@ -51,6 +51,10 @@ impl BusModel {
     pub(super) fn unpack_state(&mut self, state: &[u8]) -> Result<(), Fault> {
         let (stored, injected) = postcard::take_from_bytes::<Stored<Engines>>(state)
             .map_err(|error| Fault::new(format_args!("its stored state cannot be read: {error}")))?;
+        let mut terminals = (0..31).filter_map(|address| stored.engines.terminals.get(address));
+        if !stored.engines.is_sound() || !terminals.all(|terminal| terminal.subsystem.buffers.is_sound()) {
+            return Err(Fault::new("its stored state is damaged"));
+        }
         self.has_been_injected = !injected.is_empty();
         let silent: Vec<u8>;
         (self.injected, silent) = match injected {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
 
-use flatsat_kernel::{Kernel, Rejection, Time};
+use flatsat_kernel::{Kernel, Rejection, Time, pack, unpack};
 use rand::Rng;
 
 use crate::run::{Keeper, Outputs, TWO_TERMINALS, build};
@@ -130,6 +130,28 @@ fn assert_demo(name: &str, span_ms: u64, ahead_ms: u64) {
 fn a_bus_with_faults_retries_and_queues() {
     let text = format!("{TWO_TERMINALS}{BUSY_BUS}");
     assert_restorable(&text, &text, Path::new("."), Time::from_millis(20), Time::from_millis(6), 400);
+}
+
+#[test]
+fn a_bus_with_any_byte_of_its_state_changed_is_refused_or_never_panics() {
+    let start = || Rig::start(&format!("{TWO_TERMINALS}{BUSY_BUS}"), Path::new("."));
+    let (mut rig, mut refusals) = (start(), 0);
+    rig.run_on(Time::from_micros(4030));
+    let stored = pack(&rig.0.store().unwrap()).unwrap();
+    for place in 0..stored.len() {
+        let mut changed = stored.clone();
+        changed[place] = 126;
+        let Ok(snapshot) = unpack(&changed) else { continue };
+        match rig.0.restore(&snapshot) {
+            Ok(()) => _ = rig.0.run_until(rig.0.now() + Time::from_millis(2)),
+            Err(refusal) => refusals += u32::from(refusal.to_string().contains("is damaged")),
+        }
+        if let Some(failure) = rig.0.failure() {
+            assert!(!failure.cause.contains("panicked"), "byte {place}: {failure}");
+            rig = start();
+        }
+    }
+    assert!(refusals > 0);
 }
 
 #[test]
