@@ -58,6 +58,12 @@ fn read_ip(packet: &Ipv4Packet<&[u8]>, own: Ipv4Addr) -> smoltcp::wire::Result<R
         IpProtocol::Tcp => {
             let segment = TcpPacket::new_checked(packet.payload())?;
             let header = TcpRepr::parse(&segment, &from.into(), &to.into(), &checked)?;
+            // The gateway begins every connection. Its stack would panic if this came before its own SYN had left.
+            if segment.syn() && !segment.ack() {
+                let guest = SocketAddrV4::new(from, header.src_port);
+                let key = Key { protocol: Protocol::Tcp, guest, port: header.dst_port };
+                return Ok(Request::Forbidden(key.describe(to)));
+            }
             (Protocol::Tcp, header.src_port, header.dst_port)
         }
         _ => return Ok(Request::Forbidden(format!("{carried} from {from} for {to}"))),
@@ -75,5 +81,31 @@ fn is_ping(payload: &[u8]) -> smoltcp::wire::Result<bool> {
 impl Key {
     pub fn describe(&self, to: Ipv4Addr) -> String {
         format!("{} from {} for {to}:{}", self.protocol, self.guest, self.port)
+    }
+}
+
+#[test]
+fn a_syn_is_part_of_a_flow_only_if_it_acknowledges() {
+    let (guest, own) = (Ipv4Addr::new(10, 0, 2, 15), Ipv4Addr::new(10, 0, 2, 2));
+    let mac = EthernetAddress([2, 0, 10, 0, 2, 2]);
+    for acknowledges in [false, true] {
+        let mut frame = [&mac.0[..], &[0; 6], &[8, 0], &[0; 40]].concat();
+        let mut packet = Ipv4Packet::new_unchecked(&mut frame[14..]);
+        Ipv4Repr {
+            src_addr: guest,
+            dst_addr: own,
+            next_header: IpProtocol::Tcp,
+            payload_len: 20,
+            hop_limit: 64,
+        }
+        .emit(&mut packet, &ChecksumCapabilities::default());
+        let mut segment = TcpPacket::new_unchecked(packet.payload_mut());
+        segment.set_src_port(7);
+        segment.set_dst_port(49152);
+        segment.set_header_len(20);
+        segment.set_syn(true);
+        segment.set_ack(acknowledges);
+        segment.fill_checksum(&guest.into(), &own.into());
+        assert_eq!(matches!(read(&frame, mac, own).unwrap(), Request::Flow(_)), acknowledges);
     }
 }
