@@ -1,7 +1,7 @@
 //! OPM models on a bench.
 
 use flatsat_bench::{Plan, Registry, Source};
-use flatsat_kernel::{FieldType, Kernel, Time};
+use flatsat_kernel::{FieldType, Kernel, Time, pack, unpack};
 use flatsat_opm::execution;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -255,6 +255,27 @@ fn an_object_offered_to_several_processes_goes_to_one() {
             (0..20).map(|seed| fired(&run(offer, &format!("[bench]\nseed = {seed}"), 9), ["Aa", "Bb"]));
         assert_eq!(winners.collect::<std::collections::BTreeSet<_>>(), [[0, 1], [1, 0]].into(), "{offer}");
     }
+}
+
+#[test]
+fn a_stored_state_with_any_byte_changed_is_refused_or_runs() {
+    let mut refusals = 0;
+    for seconds in [0, 4] {
+        let mut kernel = build(LAMP, WHOLE).unwrap();
+        kernel.run_until(Time::from_secs(seconds)).unwrap();
+        let stored = pack(&kernel.store().unwrap()).unwrap();
+        kernel.restore(&unpack(&stored).unwrap()).unwrap();
+        for (place, byte) in (0..stored.len()).flat_map(|place| [1, 20].map(|byte| (place, byte))) {
+            let mut changed = stored.clone();
+            changed[place] = byte;
+            let (Ok(snapshot), Ok(mut kernel)) = (unpack(&changed), build(LAMP, WHOLE)) else { continue };
+            match kernel.restore(&snapshot) {
+                Ok(()) => pass(&mut kernel, 30),
+                Err(refusal) => refusals += u32::from(refusal.to_string().contains("another OPM model")),
+            }
+        }
+    }
+    assert!(refusals > 0);
 }
 
 proptest! {

@@ -339,6 +339,21 @@ impl Effects {
         Ok(())
     }
 
+    /// Whether every place that they hold is among these stimuli and this many knobs.
+    pub fn fit(&self, stimuli: &[Stimulus], knobs: usize) -> bool {
+        let is_knob = |&place: &usize| place < knobs;
+        let open_fits = |(index, effect): &(usize, Effect)| {
+            *index < stimuli.len() && !matches!(effect, Effect::Knobs(turned) if !turned.iter().all(is_knob))
+        };
+        let tile_fits = |laid: &LaidTile| match stimuli.get(laid.stimulus).map(|it| &it.technique) {
+            Some(Technique::Tile(tile)) => laid.members.iter().all(|&member| member < tile.members.len()),
+            _ => false,
+        };
+        self.tiled.iter().chain(&self.overdue).all(is_knob)
+            && self.open.values().all(open_fits)
+            && self.tiles.values().all(tile_fits)
+    }
+
     /// Undoes what had to wait for a model to come back.
     pub fn welcome_back(&mut self, knobs: &Knobs, cx: &mut Oversight) -> Result<(), Rejection> {
         while let Some(&place) =

@@ -39,6 +39,19 @@ struct Progress {
     effects: Effects,
 }
 
+impl Progress {
+    /// Whether every place that it holds is among these stimuli and this many knobs.
+    fn fits(&self, stimuli: &[Stimulus], knobs: usize) -> bool {
+        self.courses.len() == stimuli.len()
+            && self.watching.iter().all(|&index| index < stimuli.len())
+            && self
+                .agenda
+                .iter()
+                .all(|&(_, task)| !matches!(task, Task::Visit(index) if index >= stimuli.len()))
+            && self.effects.fit(stimuli, knobs)
+    }
+}
+
 pub struct Injector {
     roster: Roster,
     stimuli: Vec<Stimulus>,
@@ -322,6 +335,9 @@ impl Overseer for Injector {
             let stimulus = stimulus.map_err(Fault::new)?;
             stimulus.attend(&self.knobs, cx);
             self.stimuli.push(stimulus);
+        }
+        if !progress.fits(&self.stimuli, self.knobs.all.len()) {
+            return Err(Fault::new("the stored state of its stimuli is damaged"));
         }
         self.progress = progress;
         self.progress.effects.settings.resize_with(self.knobs.all.len(), Default::default);

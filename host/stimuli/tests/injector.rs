@@ -32,6 +32,10 @@ impl Model for Probe {
         Ok(())
     }
 
+    fn store(&mut self) -> Result<Vec<u8>, Fault> {
+        Ok(Vec::new())
+    }
+
     fn renew(&mut self, _: Random) -> bool {
         true
     }
@@ -57,6 +61,25 @@ fn inject(kernel: &mut Kernel, stimulus: toml::Table) -> Result<String, Rejectio
 fn read_at(kernel: &mut Kernel, second: u64, path: &str) -> Value {
     kernel.run_until(Time::from_secs(second) + Time::from_nanos(1)).unwrap();
     kernel.read(path).unwrap().to_value()
+}
+
+#[test]
+fn a_stored_state_with_any_byte_changed_never_panics() {
+    let stimuli =
+        "s = { inject = 'value', target = 'a', field = 'level', value = 5, every = '2s', lasts = '1s' }";
+    let (mut kernel, mut refusals) = (build(0, stimuli).unwrap(), 0);
+    read_at(&mut kernel, 2, "a.level");
+    let stored = pack(&kernel.store().unwrap()).unwrap();
+    for place in 0..stored.len() {
+        let mut changed = stored.clone();
+        changed[place] = 126;
+        let (Ok(snapshot), Ok(mut kernel)) = (unpack(&changed), build(0, stimuli)) else { continue };
+        _ = kernel.restore(&snapshot).map(|()| kernel.run_until(Time::from_secs(9)));
+        let cause = kernel.failure().map_or("", |failure| &failure.cause);
+        assert!(!cause.contains("panicked"), "byte {place}: {cause}");
+        refusals += u32::from(cause.contains("is damaged"));
+    }
+    assert!(refusals > 0);
 }
 
 #[test]

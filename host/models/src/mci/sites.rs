@@ -157,7 +157,7 @@ impl Model for Hospital {
         } else if entry != self.step || in_bed.is_empty() && queue.is_empty() {
             return Ok(());
         } else {
-            in_bed.iter_mut().for_each(|(_, frames)| *frames += 1);
+            in_bed.iter_mut().for_each(|(_, frames)| *frames = frames.saturating_add(1));
             let done = in_bed.partition_point(|&(_, frames)| frames >= self.treatment);
             in_bed.drain(..done).try_for_each(|(patient, _)| site.place(patient, Stage::Treated, cx))?;
         }

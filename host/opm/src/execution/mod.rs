@@ -85,22 +85,23 @@ impl Player {
 
     /// Anyone on the bench can raise the service that parts talk through.
     fn message(&self, bytes: &[u8]) -> Option<Task> {
+        unpack(bytes).ok().filter(|&task| !matches!(task, Task::Consider(_)) && self.can_perform(task))
+    }
+
+    fn can_perform(&self, task: Task) -> bool {
         let Self { program, cast, .. } = self;
         let is_process = |id| program.process_ids.binary_search(&id).is_ok();
         let is_own = |id| is_process(id) && cast.plays[id];
-        let has =
-            |id: usize, value| program.objects.get(id).is_some_and(|it| (value as usize) < it.labels.len());
-        unpack(bytes).ok().filter(|task| match *task {
-            Task::Consider(_) => false,
-            Task::Invoke(process) | Task::Trigger(process) => is_own(process),
+        match task {
+            Task::Consider(process) | Task::Invoke(process) | Task::Trigger(process) => is_own(process),
             Task::Begin(process, turn) | Task::Cancel(process, turn) => {
                 is_own(process) && is_process(turn.outer)
             }
             Task::Ended(turn) => is_own(turn.outer),
             Task::Call(process, turn) => is_process(process) && is_own(turn.outer),
-            Task::Put { object, value, .. } => has(object, value) && cast.plays[object],
-            Task::Learn { object, value, .. } => has(object, value) && !cast.plays[object],
-        })
+            Task::Put { object, value, .. } => program.has(object, value) && cast.plays[object],
+            Task::Learn { object, value, .. } => program.has(object, value) && !cast.plays[object],
+        }
     }
 
     fn report(&self, cx: &mut Context) {
@@ -174,7 +175,7 @@ impl Model for Player {
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
         let progress: Progress = unpack(state)?;
-        if progress.objects.len() != self.program.objects.len() {
+        if !progress.fits(&self.program) || !progress.agenda.iter().all(|&task| self.can_perform(task)) {
             return Err(Fault::new("its stored state is that of another OPM model"));
         }
         self.progress = progress;

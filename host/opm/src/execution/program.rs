@@ -123,6 +123,11 @@ impl Process {
 }
 
 impl Program {
+    /// Whether there is such an object, with such a value.
+    pub fn has(&self, object: ThingId, value: Value) -> bool {
+        self.objects.get(object).is_some_and(|known| (value as usize) < known.labels.len())
+    }
+
     /// `Shuttle is docked`, or `Ore exists`.
     pub fn phrase(&self, object: ThingId, value: Value) -> String {
         let (name, known) = (&self.names[object], &self.objects[object]);

@@ -6,7 +6,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use flatsat_kernel::Random;
 use serde::{Deserialize, Serialize};
 
-use super::program::{Program, Value};
+use super::program::{ABSENT, Object, Process, Program, Value};
 use crate::model::ThingId;
 
 #[derive(Serialize, Deserialize)]
@@ -154,6 +154,34 @@ impl Progress {
             burst: (0, 0),
             history: Vec::new(),
         }
+    }
+
+    /// Whether its tables and indexes, but for the agenda's, are within this program's.
+    pub fn fits(&self, program: &Program) -> bool {
+        let things = program.objects.len();
+        let object_fits = |(standing, object): (&Standing, &Object)| {
+            let values = object.labels.len();
+            standing.reached.len() == values
+                && (standing.value.max(standing.before_routine) as usize) < values.max(1)
+        };
+        let process_fits = |(activity, process): (&Activity, &Process)| {
+            activity.turn.iter().chain(&activity.next_turn).all(|turn| turn.outer < things)
+                && activity.path.is_none_or(|path| path < process.paths.len())
+                && (usize::from(activity.running > 0)..=process.levels.len()).contains(&activity.next_level)
+                && activity
+                    .changing
+                    .iter()
+                    .chain(&activity.deferred)
+                    .all(|&(id, value)| program.has(id, value))
+        };
+        let alarm_fits = |Reverse(alarm): &Reverse<Alarm>| match alarm.reason {
+            Reason::StateLimit(place) => program.has(alarm.thing, ABSENT) && place.checked_add(2).is_some(),
+            _ => program.process_ids.binary_search(&alarm.thing).is_ok(),
+        };
+        (self.objects.len(), self.processes.len(), self.winners.len()) == (things, things, program.contests)
+            && self.objects.iter().zip(&program.objects).all(object_fits)
+            && self.processes.iter().zip(&program.processes).all(process_fits)
+            && self.alarms.iter().all(alarm_fits)
     }
 
     pub fn set_alarm(&mut self, alarm: Alarm) {
