@@ -1,5 +1,8 @@
 //! Joining: who gets in, and what is refused by name.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use crate::support::*;
 
 fn join(desk: &Desk, address: &str, more: &str) -> Process {
@@ -65,6 +68,38 @@ fn settings_that_differ_are_refused_by_key() {
 }
 
 #[test]
+fn a_duration_may_be_spelt_in_two_ways() {
+    let desk = Desk::with_bench(TWO_COUNTERS);
+    for (period, status) in [("0.01s", 0), ("0.02s", 2)] {
+        desk.write("server.toml", TWO_COUNTERS.replace("10ms", period));
+        let (server, address) = desk.serve("run server.toml --for 1s");
+        assert_eq!(join(&desk, &address, "").finish().status, Some(status));
+        assert_eq!(server.finish().status, Some(status));
+    }
+}
+
+#[test]
+fn a_nodes_file_must_match_the_servers_if_that_has_one() {
+    let desk = Desk::new();
+    let bench = "[models.tracker]\nkind = 'icd.terminal'\ntable = 'signals.csv'\naddress = 9\nat = 'IO1'\n";
+    let table =
+        "name,terminal,subaddress,direction,word (from 1),bits (msb 0),type,scale\nx,9,1,T,1,,signed,1\n";
+    for (folder, table) in [(".", table), ("desk", &table.replace(",1\n", ",2\n"))] {
+        desk.write(&format!("{folder}/bench.toml"), bench);
+        desk.write(&format!("{folder}/signals.csv"), table);
+    }
+    let (server, address) = desk.serve("run desk/bench.toml --for 1s");
+    let message = "models.tracker.table: signals.csv differs between the server and node IO1";
+    join(&desk, &address, "").finish().fails(2, message);
+    server.finish().fails(2, message);
+
+    fs::remove_file(desk.path("desk/signals.csv")).unwrap();
+    let (server, address) = desk.serve("run desk/bench.toml --for 1s");
+    join(&desk, &address, "").finish().succeeds();
+    server.finish().succeeds();
+}
+
+#[test]
 fn a_server_cannot_choose_a_nodes_code() {
     let desk = Desk::with_bench(TWO_COUNTERS);
     for (set, message) in [
@@ -94,6 +129,10 @@ fn strangers_and_doubles_are_turned_away_and_the_run_goes_on() {
     desk.write("wrong.keys", desk.text("keys/node.keys").replace("token = \"", "token = \"0"));
     desk.write("renamed.toml", TWO_COUNTERS.replace("IO1", "IO2"));
     let (server, address) = desk.serve("run bench.toml --speed 1 --keys keys/server.keys --json");
+    let permit = |mode| fs::set_permissions(desk.path("wrong.keys"), Permissions::from_mode(mode)).unwrap();
+    permit(0o644);
+    join(&desk, &address, "--keys wrong.keys").finish().fails(2, "run `chmod 600 wrong.keys`");
+    permit(0o640);
     join(&desk, &address, "--keys wrong.keys").finish().fails(2, "node IO1 has the wrong token");
     join(&desk, &address, "--keys other/node.keys").finish().fails(2, "invalid peer certificate");
     join(&desk, &address, "").finish().fails(2, "give this side node.keys");

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use flatsat_bench::Plan;
-use flatsat_control::{Session, reaches_hardware};
+use flatsat_control::Session;
 use flatsat_kernel::{Ending, Pause};
 
 use crate::client::{Client, Parting};
@@ -127,6 +127,9 @@ impl Server {
             return;
         }
         let Ok((stream, peer)) = self.listener.accept() else { return };
+        if let Err(stranger) = flatsat_loopback::admit(stream.local_addr(), Ok(peer)) {
+            return (self.say)(&format!("warning: gdb's port refused {stranger}"));
+        }
         if client.is_some() {
             return (self.say)(&format!("warning: refused a second gdb from {peer}: one is attached"));
         }
@@ -139,7 +142,7 @@ impl Server {
     /// What a stop would mean, if more than that time stands still.
     fn hazard(&self, session: &Session) -> Option<String> {
         let kernel = session.kernel();
-        let real = kernel.shop().iter().find(|model| reaches_hardware(kernel, &model.name));
+        let real = kernel.shop().iter().find(|model| model.reaches_hardware());
         let reason = match real {
             Some(model) => format!("model {} reaches real hardware", model.name),
             None if self.is_armed => "the bench is armed".into(),

@@ -3,6 +3,7 @@
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -58,11 +59,8 @@ impl Keys {
     }
 
     fn write(&self, path: &Path) -> std::io::Result<()> {
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let text = toml::to_string(self).map_err(std::io::Error::other)?;
-        options.write(true).create_new(true).open(path)?.write_all(text.as_bytes())
+        OpenOptions::new().mode(0o600).write(true).create_new(true).open(path)?.write_all(text.as_bytes())
     }
 
     pub fn read(path: &Path) -> Result<Self, Error> {
@@ -73,10 +71,17 @@ impl Keys {
         // Only the message: the whole error would quote the line, which may be the secret.
         let keys: Self = toml::from_str(&text).map_err(|error: toml::de::Error| refuse(error.message()))?;
         match keys.format {
-            FORMAT if keys.certificate.is_some() && keys.token.len() >= 32 => Ok(keys),
+            FORMAT if keys.certificate.is_some() && keys.token.len() >= 32 => {
+                check_private(path).map(|()| keys)
+            }
             FORMAT => Err(refuse("it needs a certificate and a token of at least 32 characters")),
             other => Err(refuse(&format!("this flatsat reads format {FORMAT}, not {other}"))),
         }
+    }
+
+    /// Without a token, only the owner of a connection tells a stranger from this user.
+    pub fn has_token(&self) -> bool {
+        !self.token.is_empty()
     }
 
     pub fn admits(&self, token: &[u8]) -> bool {
@@ -112,5 +117,16 @@ impl Keys {
                  make them with `flatsat link keys DIR`, and give them with --keys"
             ))),
         }
+    }
+}
+
+/// A group may share keys, but not the whole machine.
+fn check_private(path: &Path) -> Result<(), Error> {
+    match fs::metadata(path).is_ok_and(|file| file.permissions().mode() & 0o006 != 0) {
+        true => Err(Error::Refused(format!(
+            "{0}: every user of this machine has access to these keys; run `chmod 600 {0}`",
+            path.display()
+        ))),
+        false => Ok(()),
     }
 }

@@ -6,6 +6,7 @@
 //! Waking a thread costs more than a loopback round trip, so the thread that waits for an answer
 //! also drives the network, and polls for a moment before it sleeps.
 
+mod agreement;
 mod dial;
 mod error;
 mod keys;

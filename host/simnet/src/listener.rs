@@ -142,6 +142,14 @@ impl SimNetwork for Door {
     type JoinStream = Pin<Box<dyn Stream<Item = Result<Frame, Status>> + Send>>;
 
     async fn join(&self, request: Request<Streaming<Frame>>) -> Result<Response<Self::JoinStream>, Status> {
+        if !self.keys.has_token() {
+            let [local, peer] = [request.local_addr(), request.remote_addr()]
+                .map(|end| end.ok_or(std::io::ErrorKind::NotConnected.into()));
+            flatsat_loopback::admit(local, peer).map_err(|stranger| {
+                (self.notify)(Notice::Refused(format!("refused {stranger}; other users need --keys")));
+                Status::unauthenticated(format!("{stranger}; other users need --keys"))
+            })?;
+        }
         let from =
             request.remote_addr().map_or_else(|| "an unknown address".into(), |address| address.to_string());
         let frames = self.admit(request.into_inner(), &from).await.inspect_err(|status| {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Instant;
 
-use flatsat_bench::{Bench, Parts, Plan, SettingError};
+use flatsat_bench::{Bench, Parts, Plan};
 use flatsat_kernel::{Body, Description, Interruption, Unit};
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::{Announce, Empty};
 
+use crate::agreement::{compare_files, compare_settings};
 use crate::listener::{Arrival, Listener};
 use crate::{BOARD, Error, Keys, Network, Notice, Notify, Step, wire};
 
@@ -128,6 +129,7 @@ impl Server {
         let announce = Announce { name: name.clone(), ..announce };
         self.step(&name, Step::Interrogation, format!("{} from {from}", announcement(&announce)));
         compare_settings(plan, &name, &announce.settings)?;
+        compare_files(plan, &name, &announce.files)?;
 
         self.network.send_frame(node, Kind::Describe(Empty {}));
         let described: Option<Vec<_>> = match self.network.receive_frame(node)? {
@@ -159,16 +161,4 @@ impl Server {
     fn step(&self, node: &str, step: Step, detail: String) {
         (self.notify)(Notice::Step { node: node.into(), step, detail });
     }
-}
-
-fn compare_settings(plan: &Plan, node: &str, theirs: &BTreeMap<String, String>) -> Result<(), Error> {
-    let ours = plan.settings_at(node);
-    let Some(key) = ours.keys().chain(theirs.keys()).find(|&key| ours.get(key) != theirs.get(key)) else {
-        return Ok(());
-    };
-    let [here, there] = [&ours, theirs].map(|side| side.get(key).map_or("not set", String::as_str));
-    let cause = format!(
-        "the two bench files differ: for node {node} this is {here} on the server, but {there} on the node"
-    );
-    Err(plan.locate(SettingError::new(key, cause)).into())
 }

@@ -19,8 +19,8 @@ use std::time::Duration;
 
 use flatsat_kernel::{Ending, Kernel};
 use flatsat_proto::control::control_server::ControlServer;
-use flatsat_simnet::{Error, Keys};
-use tokio::net::TcpListener;
+use flatsat_simnet::{Error, Keys, Notice, Notify};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
 use tokio::sync::oneshot;
 use tokio_stream::StreamExt;
@@ -61,6 +61,7 @@ pub struct Service {
     runtime: Runtime,
     server: tonic::transport::Server,
     keys: Keys,
+    notify: Notify,
 }
 
 /// The service of a run that is over. Dropping it waits briefly for clients to take what is theirs.
@@ -102,13 +103,13 @@ impl Reception {
 }
 
 impl Service {
-    pub fn bind(address: &str, keys: Keys) -> Result<Self, Error> {
+    pub fn bind(address: &str, keys: Keys, notify: Notify) -> Result<Self, Error> {
         let refuse = |cause: String| Error::Refused(format!("cannot serve control on {address}: {cause}"));
         let (server, addresses) = (keys.server(HANDSHAKE_TIMEOUT).map_err(refuse)?, keys.resolve(address)?);
         let bind = || -> std::io::Result<Self> {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             let socket = runtime.block_on(TcpListener::bind(addresses.as_slice()))?;
-            Ok(Self { address: socket.local_addr()?, socket, runtime, server, keys })
+            Ok(Self { address: socket.local_addr()?, socket, runtime, server, keys, notify })
         };
         bind().map_err(|error| refuse(error.to_string()))
     }
@@ -119,7 +120,15 @@ impl Service {
 
     /// Answers until the time that `is_over` gives has passed.
     fn start(self, calls: Calls, is_over: oneshot::Receiver<Duration>) -> JoinHandle<()> {
-        let Self { socket, runtime, server, keys, .. } = self;
+        let Self { socket, runtime, server, keys, notify, .. } = self;
+        let has_token = keys.has_token();
+        let is_welcome = move |socket: &TcpStream| {
+            let tell = |stranger| {
+                notify(Notice::Refused(format!("control refused {stranger}; other users need --keys")))
+            };
+            has_token
+                || flatsat_loopback::admit(socket.local_addr(), socket.peer_addr()).map_err(tell).is_ok()
+        };
         let calls = ControlServer::new(calls);
         let service =
             InterceptedService::new(calls.max_decoding_message_size(MAX_REQUEST_BYTES), move |call| {
@@ -128,6 +137,7 @@ impl Service {
         let network = async move {
             let incoming =
                 TcpIncoming::from(socket).with_nodelay(Some(true)).with_keepalive(Some(KEEP_ALIVE));
+            let incoming = incoming.filter(move |socket| socket.as_ref().map_or(true, &is_welcome));
             let (close, closed) = oneshot::channel::<()>();
             let (open, mut all_closed) = tokio::sync::mpsc::channel(1);
             let incoming =

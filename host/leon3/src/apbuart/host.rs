@@ -22,6 +22,8 @@ pub struct HostLink {
     /// Until its end.
     input: Option<Receiver<Vec<u8>>>,
     pub unsent: Vec<u8>,
+    /// The last connection that was turned away, until it is logged.
+    pub refused: Option<String>,
     last_sent: Instant,
 }
 
@@ -49,7 +51,16 @@ impl HostLink {
     /// Opens nothing yet: a model is also built merely to check its settings.
     pub fn new(port: Option<u16>) -> Self {
         let (unsent, last_sent) = (Vec::new(), Instant::now());
-        Self { port, is_open: false, listener: None, client: None, input: None, unsent, last_sent }
+        Self {
+            port,
+            is_open: false,
+            listener: None,
+            client: None,
+            input: None,
+            unsent,
+            refused: None,
+            last_sent,
+        }
     }
 
     /// Gives the address, if it has now begun to listen.
@@ -104,6 +115,9 @@ impl HostLink {
         // A client that has only stopped sending still gets output, until the next one comes.
         if self.input.is_none()
             && let Some(Ok((client, _))) = self.listener.as_ref().map(TcpListener::accept)
+            && flatsat_loopback::admit(client.local_addr(), client.peer_addr())
+                .map_err(|stranger| self.refused = Some(stranger))
+                .is_ok()
         {
             client.set_nonblocking(false)?;
             client.set_nodelay(true)?;

@@ -47,7 +47,7 @@ enum Destination {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct UartSettings {
+pub struct UartSettings {
     to: Destination,
     port: Option<u16>,
     send: Option<String>,
@@ -271,6 +271,9 @@ impl Device for Uart {
         let is_awaited = board.shared.has_one_waker && self.has(RECEIVER | RECEIVER_INTERRUPT);
         let Some(link) = &mut self.link else { return Ok(()) };
         let bytes = link.poll(self.waiting.len() + host::CHUNK <= MAX_WAITING, is_awaited);
+        if let Some(stranger) = link.refused.take() {
+            board.bench().log(Level::Warning, format_args!("{} refused {stranger}", self.name));
+        }
         self.receive(&bytes.map_err(|error| self.blame(error))?, board);
         Ok(())
     }
