@@ -179,6 +179,10 @@ fn a_model_that_crashes_or_errs_is_named_and_the_recording_is_whole() {
         ("pointer", "it crashed with SIGSEGV"),
         ("abort", "it crashed with SIGABRT"),
         ("exit", "it ended the process"),
+        ("_exit", "it ended the process"),
+        ("_Exit", "it ended the process"),
+        ("quick_exit", "it ended the process"),
+        ("fork", "its child ended well"),
         ("fail", "the bearing has seized"),
         ("handle", "it used handle 0, which it did not declare as a timer"),
         ("argument", "it cannot take its argument: it has room for an integer, not nothing"),
@@ -202,6 +206,7 @@ fn a_library_or_bench_that_is_wrong_is_refused() {
         ("deed=outside", "field shared lies outside the model's state"),
         ("deed=early", "cannot act while it is built"),
         ("deed=stillborn", "models.unit: it crashed with SIGABRT"),
+        ("deed=unborn", "models.unit: it ended the process"),
         ("deed=5", "text is needed here"),
         ("deeds=none", "unknown key \"deeds\"; the nearest is \"deed\""),
         ("library=bench.toml", "cannot load it"),
@@ -233,6 +238,19 @@ fn a_server_cannot_choose_a_nodes_library() {
 }
 
 #[test]
+fn a_server_gives_a_nodes_plugin_a_text_only_if_the_node_agrees() {
+    let desk = faulty();
+    edit(&desk, "bench.toml", "deed =", "at = 'IO1'\ndeed =");
+    let (set, message) = ("--set models.unit.deed=rest", "a server cannot give a node's plugin a text");
+    let (server, address) = desk.serve(&format!("run bench.toml {set}"));
+    desk.run(&format!("join bench.toml --as IO1 --server {address}")).fails(2, message);
+    server.finish().fails(2, message);
+    let (server, address) = desk.serve(&format!("run bench.toml {set}"));
+    desk.run(&format!("join bench.toml --as IO1 --server {address} {set}")).succeeds();
+    server.finish().succeeds();
+}
+
+#[test]
 fn an_exit_on_a_models_own_thread_is_no_success() {
     let desk = faulty();
     desk.write("threaded.toml", "[models.m]\nkind = 'plugin'\nlibrary = 'threaded.so'\n");
@@ -248,8 +266,10 @@ fn an_exit_on_a_models_own_thread_is_no_success() {
         }
         FLATSAT_MODEL(m) { fs_cyclic(m, "step", FS_MS, 0, step); }
     "#;
-    desk.write("threaded.c", source);
-    shell(&desk, "cc -shared -fPIC -pthread -o threaded.so threaded.c");
-    desk.run("run threaded.toml --for 1s --no-record")
-        .fails(1, "a thread of a loaded model has ended the process");
+    for exit in ["exit(0)", "_Exit(256)"] {
+        desk.write("threaded.c", source.replace("exit(0)", exit));
+        shell(&desk, "cc -shared -fPIC -pthread -o threaded.so threaded.c");
+        desk.run("run threaded.toml --for 1s --no-record")
+            .fails(1, "a thread of a loaded model has ended the process");
+    }
 }

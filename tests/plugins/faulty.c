@@ -1,5 +1,7 @@
 /* Transmits on the bus, and after a second does what its key `deed` says. */
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include "flatsat.h"
 
 struct state { char deed[16], label[4]; int64_t count; };
@@ -9,6 +11,13 @@ static int descend(volatile char *above) {
     return frame[0] == 1 ? 0 : descend(frame) + frame[1];
 }
 
+static int status_of_child(void) {
+    int status = -1;
+    if (fork() == 0) _exit(0);
+    wait(&status);
+    return status;
+}
+
 static void step(fs_model *m, void *state) {
     struct state *s = state;
     fs_transmit(m, 1, &(uint16_t){s->count}, 1);
@@ -16,6 +25,10 @@ static void step(fs_model *m, void *state) {
     if (!strcmp(s->deed, "null")) *(volatile int *)(intptr_t)s->label[0] = 1;
     if (!strcmp(s->deed, "abort")) abort();
     if (!strcmp(s->deed, "exit")) exit(0);
+    if (!strcmp(s->deed, "_exit")) _exit(0);
+    if (!strcmp(s->deed, "_Exit")) _Exit(0);
+    if (!strcmp(s->deed, "quick_exit")) quick_exit(0);
+    if (!strcmp(s->deed, "fork")) fs_fail(m, status_of_child() ? "its child failed" : "its child ended well");
     if (!strcmp(s->deed, "recurse")) s->count = descend(s->label);
     if (!strcmp(s->deed, "pointer")) fs_transmit(m, 1, (uint16_t *)16, 1);
     if (!strcmp(s->deed, "fail")) fs_fail(m, "the bearing has seized");
@@ -37,4 +50,5 @@ FLATSAT_MODEL(m) {
     if (!strcmp(s->deed, "outside")) fs_field(m, "shared", "", &shared);
     if (!strcmp(s->deed, "early")) fs_now(m);
     if (!strcmp(s->deed, "stillborn")) abort();
+    if (!strcmp(s->deed, "unborn")) _exit(0);
 }

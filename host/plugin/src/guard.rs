@@ -1,6 +1,6 @@
 //! Turns a model's crash into an ordinary failure of the run.
 //!
-//! When a model's code raises a fatal signal or calls `exit`, it is named on standard error at once.
+//! When a model's code raises a fatal signal or calls `exit` or `_exit`, it is named on standard error at once.
 //! On x86-64 its frames are then abandoned, and the call into it returns, so that the run can close its
 //! files and a node can tell its server. The model may have left a lock held, so an alarm ends the
 //! process if that takes too long. Elsewhere the process ends as it would have.
@@ -9,9 +9,12 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use crate::abi;
+
+#[cfg(target_env = "gnu")]
+mod exits;
 
 const SECONDS_TO_WIND_DOWN: u32 = 20;
 const EXITED: &str = "it ended the process, with `exit` or `stop`";
@@ -27,6 +30,8 @@ const SIGNALS: [(c_int, &str); 5] = [
 static PREVIOUS: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
 static LIVE_MODELS: AtomicUsize = AtomicUsize::new(0);
+/// The process that has loaded them, as against one that a model has forked.
+static LOADER: AtomicU32 = AtomicU32::new(0);
 
 thread_local! {
     /// The guard of the model whose own code this thread is running.
@@ -45,8 +50,9 @@ pub struct Guard {
 impl Guard {
     pub fn new(model: &str) -> Self {
         PREVIOUS.get_or_init(|| {
+            LOADER.store(std::process::id(), Ordering::Relaxed);
             #[cfg(target_env = "gnu")]
-            forbid_quiet_exit();
+            exits::forbid_quiet_ones();
             catch_next_exit();
             SIGNALS.map(|(signal, _)| catch(signal))
         });
@@ -118,22 +124,8 @@ impl Drop for ExitWatch {
     }
 }
 
-/// `exit(0)` on a model's own thread cannot be undone, but it must not pass for success.
-#[cfg(target_env = "gnu")]
-fn forbid_quiet_exit() {
-    unsafe extern "C" {
-        #[link_name = "on_exit"]
-        fn at_exit_with_status(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-    }
-    extern "C" fn check(status: c_int, _: *mut c_void) {
-        if status == 0 && LIVE_MODELS.load(Ordering::Relaxed) > 0 {
-            eprintln!("error: a thread of a loaded model has ended the process");
-            // SAFETY: no preconditions.
-            unsafe { libc::_exit(1) }
-        }
-    }
-    // SAFETY: the function lasts as long as the process.
-    unsafe { at_exit_with_status(check, null_mut()) };
+fn is_loader() -> bool {
+    LOADER.load(Ordering::Relaxed) == std::process::id()
 }
 
 fn catch_next_exit() {
@@ -155,7 +147,9 @@ fn catch(signal: c_int) -> libc::sigaction {
 }
 
 extern "C" fn on_exit() {
-    abandon(EXITED);
+    if is_loader() {
+        abandon(EXITED);
+    }
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 
 use flatsat_bench::{Built, SettingError, Settings};
-use flatsat_kernel::Publisher;
+use flatsat_kernel::{Publisher, parse_duration};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 use crate::abi;
@@ -25,6 +25,7 @@ struct Keys {
 pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
     settings.forbid_to_server(KEY, "choose a node's code")?;
     let Keys { library: path, power, bus } = settings.parse()?;
+    forbid_texts_to_server(settings)?;
     let (_, hash) =
         settings.read_with_hash(KEY, &path).map_err(|error| match settings.locate(&path).exists() {
             true => error,
@@ -42,6 +43,16 @@ pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
         bus,
     )?;
     Ok(instance)
+}
+
+/// The library opens files by itself, so any text but a duration may be a path on a node.
+fn forbid_texts_to_server(settings: &Settings) -> Result<(), SettingError> {
+    let deed =
+        "give a node's plugin a text, which may name a file; to allow it, give `flatsat join` the same --set";
+    let table: toml::Table = settings.parse()?;
+    let is_text = |value: &toml::Value| value.as_str().is_some_and(|text| parse_duration(text).is_err());
+    let mut texts = table.iter().filter(|(key, value)| *key != "bus" && is_text(value));
+    texts.try_for_each(|(key, _)| settings.forbid_to_server(key, deed))
 }
 
 struct Loading {
