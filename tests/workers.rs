@@ -82,6 +82,15 @@ fn a_run_that_ends_badly_is_reported_and_the_others_go_on() {
 }
 
 #[test]
+fn a_model_that_spoils_its_building_does_not_take_the_campaign_with_it() {
+    let desk = casino();
+    let verify = |deed| desk.run(&format!("verify campaign.toml --set models.gambler.deed={deed}"));
+    verify("vanish_early").fails(2, "kept the bench from being built: its process ended with exit status: 0");
+    verify("hang_early --set campaign.run_limit=1ms").fails(2, "from being built: it was stuck");
+    verify("5").fails(2, "--set models.gambler.deed: text is needed here");
+}
+
+#[test]
 fn a_stuck_worker_ends_with_the_campaign() {
     for (signal, status) in [("KILL", None), ("INT", Some(3))] {
         let desk = casino();
@@ -97,6 +106,20 @@ fn a_stuck_worker_ends_with_the_campaign() {
 }
 
 #[test]
+fn a_test_with_a_stuck_model_still_reports_every_script() {
+    let desk = casino();
+    desk.write("t/a.rhai", "expect(true);");
+    desk.write("t/b.rhai", "wait(\"100s\"); expect(true);");
+    desk.write("t/c.rhai", "expect(true);");
+    let options = "--for 200s --timeout 1s --set models.gambler.deed=hang --junit r.xml --json";
+    let done = desk.run(&format!("test t --bench campaign.toml {options}")).fails(1, "scripts did not pass");
+    let scripts = &done.stdout.lines().last().unwrap().parse::<Value>().unwrap()["scripts"];
+    assert_eq!(scripts[2]["cause"], "not run: an earlier script hung");
+    let report = desk.text("r.xml");
+    assert!(report.contains("t/a.rhai") && report.contains("a model does not return"), "{report}");
+}
+
+#[test]
 fn the_walk_agrees_with_its_exact_probabilities() {
     let desk = Desk::new();
     desk.run("new . --from walk").succeeds();
@@ -105,5 +128,5 @@ fn the_walk_agrees_with_its_exact_probabilities() {
         let [low, high] = [0, 1].map(|end| results["properties"][index]["interval"][end].as_f64().unwrap());
         assert!(low < exact && exact < high && high - low < 0.08, "{exact} against {low} to {high}");
     }
-    desk.run("verify campaign.toml --set models.walk.up=1.5").fails(2, "between 0 and 1");
+    desk.run("verify campaign.toml --set models.walk.up=1.5").fails(2, "1.5 is not from 0 to 1");
 }

@@ -1,8 +1,9 @@
 /* Draws a number in each run, and does what its key `deed` says in a quarter of them. */
-#define _POSIX_C_SOURCE 200809L
+#define _DEFAULT_SOURCE
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include "flatsat.h"
 
@@ -27,7 +28,7 @@ static void draw(fs_model *m, void *state) {
     fputs("bad luck\n", stderr);
     if (!strcmp(s->deed, "abort")) abort();
     if (!strcmp(s->deed, "exit")) exit(0);
-    if (!strcmp(s->deed, "vanish")) _exit(0);
+    if (!strcmp(s->deed, "vanish")) syscall(SYS_exit_group, 0);
     if (!strcmp(s->deed, "kill")) raise(SIGKILL);
     if (!strcmp(s->deed, "hang")) hang();
 }
@@ -38,4 +39,6 @@ FLATSAT_MODEL(m) {
     fs_field(m, "draws", "", &s->draws);
     fs_field(m, "drawn", "", &s->drawn);
     fs_cyclic(m, "draw", 1000 * FS_MS, 0, draw);
+    if (!strcmp(s->deed, "vanish_early")) syscall(SYS_exit_group, 0);
+    if (!strcmp(s->deed, "hang_early")) hang();
 }

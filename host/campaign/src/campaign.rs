@@ -1,13 +1,17 @@
 //! A campaign whose every variant has been built once, so that bad input is refused before the first run.
 
-use flatsat_bench::{BenchError, Override, Plan, Registry, SettingError, Source, sha256};
-use flatsat_kernel::Speed;
-use flatsat_properties::Judge;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use flatsat_bench::{BenchError, Override, Plan, Registry, SettingError, Source, abridge};
+use flatsat_kernel::Interruption;
 
 use crate::journal::Identity;
 use crate::settings::Settings;
 use crate::statistics::{Parameters, Sweep};
-use crate::{Error, Job, workers};
+use crate::survey::Survey;
+use crate::workers::{self, Isolated};
+use crate::{Error, Job};
 
 /// A longer value is kept as its hash.
 const LONGEST_VALUE: usize = 200;
@@ -24,6 +28,8 @@ pub struct Campaign {
     pub(crate) parameters: Parameters,
     pub(crate) variants: Vec<Variant>,
     pub(crate) identity: Identity,
+    /// The files that the variants read.
+    pub(crate) paths: BTreeSet<PathBuf>,
 }
 
 pub(crate) struct Variant {
@@ -48,7 +54,7 @@ impl Campaign {
         registry: &Registry,
     ) -> Result<Self, Error> {
         let refused = |error: BenchError| Error::Input(error.to_string());
-        let plan = Plan::parse(source.clone(), overrides.to_vec(), registry).map_err(refused)?;
+        let plan = Plan::parse(source, overrides.to_vec(), registry).map_err(refused)?;
         let Settings { parameters, run_limit, reset, variants } =
             Settings::read(&plan.campaign).map_err(|error| refused(plan.locate(error.within("campaign"))))?;
         let (seed, Parameters { alpha, beta, delta, .. }) = (seed.unwrap_or(plan.setup.seed), parameters);
@@ -62,13 +68,14 @@ impl Campaign {
         ];
         let all_overrides = variants.iter().map(|(_, own)| [overrides, own].concat()).collect();
         let mut campaign = Self {
-            job: Job { source, variants: all_overrides, seed, run_limit },
+            job: Job { source: plan.source.clone(), variants: all_overrides, seed, run_limit },
             registry: registry.clone(),
             reset,
             real_unit: None,
             loads_code: false,
             parameters,
             variants: Vec::new(),
+            paths: BTreeSet::new(),
             identity: identity.map(|(key, value)| (key.to_owned(), value)).into(),
         };
         let is_alone = matches!(&variants[..], [(_, own)] if own.is_empty());
@@ -87,20 +94,22 @@ impl Campaign {
         Ok(campaign)
     }
 
-    fn check_next(&mut self, whose: &str) -> Result<Vec<Question>, BenchError> {
-        let mut plan = self.job.plan(self.variants.len(), &self.registry)?;
-        if let Some(model) = plan.models.iter().find(|model| model.real || model.kind == "serial.port") {
-            self.real_unit = Some(model.name.clone());
-            plan.speed = Speed::Factor(1.0);
-        }
-        self.loads_code |= workers::loads_code(&plan);
-        let bench = plan.build_local()?;
-        let refuse = |key: &str, cause: &str| plan.locate(SettingError::new(key, cause));
-        let properties = bench.kernel.overseer::<Judge>().map_or(&[][..], Judge::properties);
+    fn check_next(&mut self, whose: &str) -> Result<Vec<Question>, String> {
+        let variant = self.variants.len();
+        let plan = self.job.plan(variant, &self.registry).map_err(|error| error.to_string())?;
+        let Survey { properties, real_unit, stops, files, paths } = if workers::loads_code(&plan) {
+            self.loads_code = true;
+            Isolated::new(&self.job, &Interruption::default()).survey(variant)?
+        } else {
+            Survey::of(plan.clone())?
+        };
+        self.real_unit = real_unit.or(self.real_unit.take());
+        self.paths.extend(paths);
+        let refuse = |key: &str, cause: &str| plan.locate(SettingError::new(key, cause)).to_string();
         if properties.is_empty() {
             return Err(refuse("properties", "there is nothing to verify; add a table [[properties]]"));
         }
-        if plan.duration.is_none() && !bench.kernel.shop().iter().any(|model| model.stops) {
+        if plan.duration.is_none() && !stops {
             return Err(refuse("bench.duration", "no model ends the run, so a campaign needs a duration"));
         }
 
@@ -112,20 +121,15 @@ impl Campaign {
                 property.iter().map(|(key, value)| (format!("properties.{index}.{key}"), value.to_string())),
             );
         }
-        for value in settings.values_mut().filter(|value| value.len() > LONGEST_VALUE) {
-            *value = format!("a value with the SHA-256 {}", sha256(value.as_bytes()));
-        }
-        settings.extend(
-            bench.files.iter().map(|(key, hash)| (key.clone(), format!("a file with the SHA-256 {hash}"))),
-        );
+        let settings = abridge(settings, &files, LONGEST_VALUE);
         self.identity.extend(settings.into_iter().map(|(key, value)| (format!("{whose}{key}"), value)));
 
-        let ask = |(index, property): (usize, &flatsat_properties::Property)| {
-            let sweep = Sweep::new(self.parameters, property.probability)
+        let ask = |(index, (name, description, probability))| {
+            let sweep = Sweep::new(self.parameters, probability)
                 .map_err(|error| refuse(&format!("properties.{index}.{}", error.key), &error.message))?;
-            Ok(Question { name: property.name.clone(), description: property.to_string(), sweep })
+            Ok(Question { name, description, sweep })
         };
-        properties.iter().enumerate().map(ask).collect()
+        properties.into_iter().enumerate().map(ask).collect()
     }
 
     /// The options with which `flatsat run` repeats a run. None with real hardware.

@@ -2,8 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::io::{self, Write};
-use std::process::{Command, Stdio};
 use std::rc::Rc;
 
 use flatsat_bench::{Plan, Registry};
@@ -15,18 +13,16 @@ use serde_json::Value;
 use crate::in_process::{build, run_to_end};
 use crate::report::words;
 use crate::results::{AppliedStimulus, FailingRun, Results, Series};
+use crate::workers::Isolated;
 use crate::{Campaign, Job};
 
-/// The subcommand that must call [`serve`].
-pub const COMMAND: &str = "witness";
 /// How many changes of a field are kept up to the violation, and in all.
 const POINTS: [usize; 2] = [750, 1000];
 const STIMULI: [usize; 2] = [150, 200];
 const LONGEST_TEXT: usize = 200;
 
 #[derive(Serialize, Deserialize)]
-struct Summons {
-    job: Job,
+pub(crate) struct Summons {
     variant: usize,
     property: usize,
     failing: FailingRun,
@@ -41,8 +37,9 @@ pub(crate) fn add(campaign: &Campaign, results: &mut Results, interruption: &Int
         let Some(failing) = result.failing_run.as_mut().filter(|_| !interruption.is_requested()) else {
             continue;
         };
-        match repeat(campaign, variant, property, failing.run) {
+        match summon(campaign, variant, property, failing.run, interruption) {
             Ok(recorded) => *failing = recorded,
+            Err(_) if interruption.is_requested() => {}
             Err(cause) => warnings.push(format!(
                 "{} failed with the seed {}, but repeating that run gave another result ({cause}); a model \
                  may depend on something besides the seed",
@@ -55,47 +52,31 @@ pub(crate) fn add(campaign: &Campaign, results: &mut Results, interruption: &Int
 
 /// Repeats a run that violated one of a variant's properties, and records it.
 pub fn repeat(campaign: &Campaign, variant: usize, property: usize, run: u64) -> Result<FailingRun, String> {
+    summon(campaign, variant, property, run, &Interruption::default())
+}
+
+fn summon(
+    campaign: &Campaign,
+    variant: usize,
+    property: usize,
+    run: u64,
+    interruption: &Interruption,
+) -> Result<FailingRun, String> {
     if campaign.real_unit.is_some() {
         return Err(words::NOT_REPLAYABLE.into());
     }
     let (seed, replay) = (campaign.job.seed_of(run), campaign.replay(variant, run));
     let failing = FailingRun { run, seed, replay, ..FailingRun::default() };
-    let summons = Summons { job: campaign.job.clone(), variant, property, failing };
+    let summons = Summons { variant, property, failing };
     match campaign.loads_code {
-        true => ask_another_process(&summons).unwrap_or_else(|error| Err(error.to_string())),
-        false => summons.answer(&campaign.registry),
+        true => Isolated::new(&campaign.job, interruption).witness(summons),
+        false => summons.answer(&campaign.job, &campaign.registry),
     }
 }
 
-fn ask_another_process(summons: &Summons) -> io::Result<Result<FailingRun, String>> {
-    let mut command = Command::new(std::env::current_exe()?);
-    let mut child =
-        command.arg(COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let mut input = child.stdin.take();
-    let sent = input.as_mut().map_or(Ok(()), |input| writeln!(input, "{}", serde_json::to_string(summons)?));
-    let output = child.wait_with_output()?;
-    // Models may print too.
-    let answer =
-        output.stdout.rsplit(|&byte| byte == b'\n').find_map(|line| serde_json::from_slice(line).ok());
-    sent.map(|()| answer.unwrap_or_else(|| Err(format!("its process ended with {}", output.status))))
-}
-
-/// The other process's side, for benches that load code. It ends when its standard input closes, so it
-/// never outlives the campaign.
-pub fn serve(registry: &Registry) -> io::Result<()> {
-    let summons: Summons =
-        serde_json::from_str(&io::stdin().lines().next().transpose()?.unwrap_or_default())?;
-    std::thread::spawn(|| {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        std::process::exit(1)
-    });
-    let answer = serde_json::to_string(&summons.answer(registry))?;
-    writeln!(io::stdout(), "\n{answer}")
-}
-
 impl Summons {
-    fn answer(&self, registry: &Registry) -> Result<FailingRun, String> {
-        let mut plan = self.job.plan(self.variant, registry).map_err(|error| error.to_string())?;
+    pub fn answer(&self, job: &Job, registry: &Registry) -> Result<FailingRun, String> {
+        let mut plan = job.plan(self.variant, registry).map_err(|error| error.to_string())?;
         plan.setup.seed = self.failing.seed;
         match self.record(&plan, Time::MAX)? {
             // Only now is it known which part to keep.
@@ -112,7 +93,7 @@ impl Summons {
         fields.iter().for_each(|&field| kernel.watch(field, true));
         let traces = fields.iter().map(|&field| (field, VecDeque::new())).collect();
         let tape = Rc::new(RefCell::new(Tape { focus, traces, stimuli: VecDeque::new(), abridged: false }));
-        kernel.set_observer(Box::new(Recorder(tape.clone())));
+        kernel.add_observer(Box::new(Recorder(tape.clone())));
         run_to_end(&mut kernel, plan.duration).map_err(|failure| failure.to_string())?;
         let verdict = kernel.overseer::<Judge>().and_then(|judge| judge.verdicts().get(self.property));
         let at = verdict.filter(|verdict| !verdict.holds).ok_or("the property held")?.at;
@@ -194,18 +175,6 @@ impl Observer for Recorder {
             }
             _ => {}
         }
-        Ok(())
-    }
-
-    fn wants_traces(&self) -> bool {
-        false
-    }
-
-    fn flush(&mut self, _: Time) -> Result<(), Fault> {
-        Ok(())
-    }
-
-    fn close(&mut self, _: Time) -> Result<(), Fault> {
         Ok(())
     }
 }

@@ -15,6 +15,7 @@ mod settings;
 mod sitting;
 mod standing;
 pub mod statistics;
+mod survey;
 pub mod trial;
 pub mod workers;
 

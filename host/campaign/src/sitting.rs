@@ -34,9 +34,9 @@ impl Campaign {
     }
 
     pub fn on_cluster(&self, address: &str, interruption: &Interruption) -> Result<Staffing, Error> {
-        let cluster = Cluster::connect(address, &self.job, &self.registry, interruption)?;
+        let cluster = Cluster::connect(address, &self.job, self.paths.clone(), interruption)?;
         let jobs = cluster.jobs();
-        let hire: Hire = Arc::new(move || Ok(Box::new(cluster.executor())));
+        let hire: Hire = Arc::new(move || Ok(Box::new(cluster.clone())));
         Ok(Staffing { jobs, hire, batch_time: CLUSTER_BATCH, is_real: false })
     }
 

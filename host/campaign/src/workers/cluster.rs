@@ -1,6 +1,6 @@
 //! Runs on a Dask cluster. The Python package talks to the scheduler, and passes orders and answers on unread.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
 use std::os::unix::net::UnixStream;
@@ -9,7 +9,6 @@ use std::process::Command;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use flatsat_bench::Registry;
 use flatsat_kernel::Interruption;
 use serde::{Deserialize, Serialize};
 
@@ -78,10 +77,10 @@ impl Cluster {
     pub fn connect(
         address: &str,
         job: &Job,
-        registry: &Registry,
+        paths: BTreeSet<PathBuf>,
         interruption: &Interruption,
     ) -> Result<Self, Error> {
-        let (job, files) = files::pack(job, registry).map_err(Error::Input)?;
+        let (job, files) = files::pack(job, paths).map_err(Error::Input)?;
         let job = to_json(&job).map_err(Error::Input)?;
         let greeting = Greeting { version: env!("CARGO_PKG_VERSION"), address, job, files };
         Self::greet(&greeting, interruption).map_err(Error::Failed)
@@ -112,10 +111,6 @@ impl Cluster {
         self.threads * RANGES_PER_THREAD
     }
 
-    pub fn executor(&self) -> Self {
-        self.clone()
-    }
-
     fn wait<T: serde::de::DeserializeOwned>(&self, answer: &Receiver<String>) -> Result<T, String> {
         let garbled = |error| format!("the cluster's answer makes no sense: {error}");
         while !self.interruption.is_requested() {
@@ -141,7 +136,7 @@ impl Cluster {
 
 impl Executor for Cluster {
     fn run(&mut self, variant: usize, runs: Range<u64>) -> Answer {
-        let order = to_json(&Order { variant, runs, is_from_afar: true })?;
+        let order = to_json(&Order::Runs { variant, runs, is_from_afar: true })?;
         let (sender, answer) = mpsc::channel();
         let id = {
             let mut bridge = lock(&self.bridge);

@@ -3,17 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use flatsat_bench::Registry;
-
 use crate::Job;
 
 /// Gives the job as it is to be run in that folder, and where each file in there is to be found here.
-pub fn pack(job: &Job, registry: &Registry) -> Result<(Job, BTreeMap<PathBuf, PathBuf>), String> {
-    let mut paths = BTreeSet::new();
-    for variant in 0..job.variants.len() {
-        let bench = job.plan(variant, registry).and_then(|plan| plan.build_local());
-        paths.extend(bench.map_err(|error| error.to_string())?.paths);
-    }
+pub fn pack(job: &Job, mut paths: BTreeSet<PathBuf>) -> Result<(Job, BTreeMap<PathBuf, PathBuf>), String> {
     paths.retain(|path| !job.source.files.contains_key(path));
     // The bench lies deep enough for every `..` to stay inside.
     let climbs = |path: &PathBuf| path.components().filter(|part| *part == Component::ParentDir).count();

@@ -8,14 +8,20 @@ use std::time::Duration;
 
 use flatsat_bench::Plan;
 use flatsat_kernel::Interruption;
+use serde::de::DeserializeOwned;
 
 use super::INTERRUPTED;
 use super::process::{GLANCE, Process, send};
 use super::serve::{Answer, COMMAND, Order};
+use crate::evidence::Summons;
+use crate::results::FailingRun;
+use crate::survey::Survey;
 use crate::{Executor, Job, Trial};
 
 /// Time for the process to start, beyond the run's own limit.
 const GRACE: Duration = Duration::from_secs(1);
+/// A witness may run twice, and records as it goes.
+const RUNS_OF_A_WITNESS: u32 = 4;
 
 /// Whether the bench has models that may keep global state, or take the process down.
 pub fn loads_code(plan: &Plan) -> bool {
@@ -34,26 +40,45 @@ impl Isolated {
         Self { job: job.clone(), interruption: interruption.clone() }
     }
 
-    fn run_alone(&self, variant: usize, run: u64) -> io::Result<Answer> {
-        let crashed = |cause| Ok(Ok(vec![Trial::Crashed(cause)]));
-        let (mut process, socket) = Process::start(Command::new(std::env::current_exe()?).arg(COMMAND))?;
-        send(&socket, &self.job)?;
-        send(&socket, &Order { variant, runs: run..run + 1, is_from_afar: false })?;
-        socket.set_read_timeout(Some(GLANCE))?;
+    pub(crate) fn survey(&self, variant: usize) -> Result<Survey, String> {
+        self.ask(&Order::Survey { variant }, self.job.run_limit, |cause| {
+            Err(format!("{}: a loaded model kept the bench from being built: {cause}", self.job.source.name))
+        })
+    }
+
+    pub(crate) fn witness(&self, summons: Summons) -> Result<FailingRun, String> {
+        self.ask(&Order::Witness(summons), self.job.run_limit.saturating_mul(RUNS_OF_A_WITNESS), Err)
+    }
+
+    /// Gives a new worker's answer or, if there is none within `limit`, what `crashed` makes of the cause.
+    fn ask<T: DeserializeOwned>(
+        &self,
+        order: &Order,
+        limit: Duration,
+        crashed: impl Fn(String) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let start = || -> io::Result<_> {
+            let (process, socket) = Process::start(Command::new(std::env::current_exe()?).arg(COMMAND))?;
+            send(&socket, &self.job)?;
+            send(&socket, order)?;
+            socket.set_read_timeout(Some(GLANCE))?;
+            Ok((process, socket))
+        };
+        let (mut process, socket) =
+            start().map_err(|error| format!("cannot start a worker process: {error}"))?;
         // Unlike the clock, this count stands still while the campaign is suspended.
         let (mut reader, mut line, mut waited) = (BufReader::new(socket), Vec::new(), Duration::ZERO);
         while reader.read_until(b'\n', &mut line).is_err_and(|e| matches!(e.kind(), WouldBlock | TimedOut)) {
             if self.interruption.is_requested() {
-                return Ok(Err(INTERRUPTED.into()));
+                return Err(INTERRUPTED.into());
             }
-            let limit = self.job.run_limit;
             waited += GLANCE;
             if waited > limit.saturating_add(GRACE) {
                 return crashed(format!("it was stuck, and was ended after {limit:?} of wall time"));
             }
         }
         serde_json::from_slice(&line)
-            .or_else(|_| crashed(format!("its process ended with {}", process.last_words())))
+            .unwrap_or_else(|_| crashed(format!("its process ended with {}", process.last_words())))
     }
 }
 
@@ -64,8 +89,8 @@ impl Executor for Isolated {
             if self.interruption.is_requested() {
                 return Err(INTERRUPTED.into());
             }
-            let answer = self.run_alone(variant, run);
-            trials.extend(answer.map_err(|error| format!("cannot start a worker process: {error}"))??);
+            let order = Order::Runs { variant, runs: run..run + 1, is_from_afar: false };
+            trials.extend(self.ask(&order, self.job.run_limit, |cause| Ok(vec![Trial::Crashed(cause)]))?);
         }
         Ok(trials)
     }

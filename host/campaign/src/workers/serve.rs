@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::process::{GLANCE, send};
 use super::{Isolated, loads_code};
+use crate::evidence::Summons;
+use crate::survey::Survey;
 use crate::trial::Pulse;
 use crate::{Executor, InProcess, Job, Trial};
 
@@ -20,12 +22,18 @@ use crate::{Executor, InProcess, Job, Trial};
 pub const COMMAND: &str = "worker";
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub variant: usize,
-    pub runs: Range<u64>,
-    /// Whether the campaign is on another machine, so that it falls to the worker to isolate loaded models
-    /// and to notice a stuck run.
-    pub is_from_afar: bool,
+pub(crate) enum Order {
+    Runs {
+        variant: usize,
+        runs: Range<u64>,
+        /// Whether the campaign is on another machine, so that it falls to the worker to isolate loaded
+        /// models and to notice a stuck run.
+        is_from_afar: bool,
+    },
+    Survey {
+        variant: usize,
+    },
+    Witness(Summons),
 }
 
 pub type Answer = Result<Vec<Trial>, String>;
@@ -41,7 +49,16 @@ pub fn serve(registry: &Registry) -> io::Result<()> {
         // Not `exit`, whose handlers could wait for a model that is stuck. The group is this process's own.
         let _ = kill_process_group(getpid(), Signal::KILL);
     });
-    send(&socket, &carry_out(&job, order, registry, socket.try_clone()?))?;
+    match order {
+        Order::Runs { variant, runs, is_from_afar } => {
+            send(&socket, &carry_out(&job, variant, runs, is_from_afar, registry, socket.try_clone()?))
+        }
+        Order::Survey { variant } => send(
+            &socket,
+            &job.plan(variant, registry).map_err(|error| error.to_string()).and_then(Survey::of),
+        ),
+        Order::Witness(summons) => send(&socket, &summons.answer(&job, registry)),
+    }?;
     let _ = parent.join();
     Ok(())
 }
@@ -52,8 +69,14 @@ fn receive<T: DeserializeOwned>(reader: &mut impl BufRead) -> io::Result<T> {
     Ok(serde_json::from_str(&line)?)
 }
 
-fn carry_out(job: &Job, order: Order, registry: &Registry, socket: UnixStream) -> Answer {
-    let Order { variant, runs, is_from_afar } = order;
+fn carry_out(
+    job: &Job,
+    variant: usize,
+    runs: Range<u64>,
+    is_from_afar: bool,
+    registry: &Registry,
+    socket: UnixStream,
+) -> Answer {
     if is_from_afar && loads_code(&job.plan(variant, registry).map_err(|error| error.to_string())?) {
         return Isolated::new(job, &Interruption::default()).run(variant, runs);
     }
