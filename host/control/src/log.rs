@@ -1,6 +1,7 @@
 //! `commands.jsonl`: a header, one line for each command, and one for the end of the run.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,9 @@ pub const COMMANDS: &str = "commands.jsonl";
 pub const RESTORED: &str = "restored";
 pub(crate) const FORMAT: u32 = 1;
 
+/// As [`Bench::files`](flatsat_bench::Bench) has them.
+pub(crate) type Hashes = BTreeMap<String, String>;
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Header {
     pub format: u32,
@@ -22,6 +26,9 @@ pub(crate) struct Header {
     pub bench_sha256: String,
     pub set: Vec<String>,
     pub seed: u64,
+    /// Of the files that the models read, by key. Older logs lack it.
+    #[serde(default)]
+    pub files_sha256: Hashes,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -121,13 +128,14 @@ impl From<&Ending> for End {
 }
 
 impl Header {
-    pub fn of(plan: &Plan) -> Self {
+    pub fn of(plan: &Plan, files_sha256: Hashes) -> Self {
         Self {
             format: FORMAT,
             bench: plan.source.name.clone(),
             bench_sha256: plan.source.hash(),
             set: plan.overrides.iter().map(ToString::to_string).collect(),
             seed: plan.setup.seed,
+            files_sha256,
         }
     }
 }
@@ -149,11 +157,11 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub fn create(folder: &Path, plan: &Plan) -> Result<Self, String> {
+    pub fn create(folder: &Path, plan: &Plan, files: &Hashes) -> Result<Self, String> {
         let file = File::create_new(folder.join(COMMANDS)).map_err(|error| unwritable(folder, &error))?;
         let mut log =
             Self { folder: folder.into(), file: BufWriter::with_capacity(64 << 10, file), line: Vec::new() };
-        log.write(&Header::of(plan))?;
+        log.write(&Header::of(plan, files.clone()))?;
         log.flush()?;
         Ok(log)
     }

@@ -9,7 +9,7 @@ use flatsat_kernel::{Ending, Pause, Position, Rejection};
 use serde::de::DeserializeOwned;
 
 use crate::Session;
-use crate::log::{Action, COMMANDS, End, FORMAT, Header, Line, restored_file};
+use crate::log::{Action, COMMANDS, End, FORMAT, Hashes, Header, Line, restored_file};
 
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
@@ -21,14 +21,14 @@ pub struct Replay {
 }
 
 impl Replay {
+    /// Why a replay stops whose log has no last line.
+    pub const CUT_OFF: &str = "the end of a log whose run was cut off";
+
     /// Opens a log, or the one in a run's folder, and checks that it is of the plan's bench. The plan
     /// takes the log's seed, and loses its duration, since the log says when the run ends.
     pub fn open(path: &Path, plan: &mut Plan) -> Result<Self, String> {
-        let file = if path.is_dir() { path.join(COMMANDS) } else { path.into() };
-        let opened = File::open(&file).map_err(|error| format!("{}: {error}", file.display()))?;
-        let mut replay = Self { file, reader: BufReader::new(opened), line: Vec::new(), number: 0 };
-        let theirs: Header = replay.next()?.ok_or_else(|| replay.blame("the log is empty"))?;
-        let ours = Header::of(plan);
+        let (replay, theirs) = Self::begin(path)?;
+        let ours = Header::of(plan, Hashes::new());
         let cause = if theirs.format != FORMAT {
             format!("this flatsat reads format {FORMAT}, not {}", theirs.format)
         } else if theirs.bench_sha256 != ours.bench_sha256 {
@@ -41,6 +41,25 @@ impl Replay {
             return Ok(replay);
         };
         Err(replay.blame(cause))
+    }
+
+    /// Checks that the models, once they are built, have read the same files as in the log's run.
+    pub fn check_files(path: &Path, files: &Hashes) -> Result<(), String> {
+        let (replay, header) = Self::begin(path)?;
+        match header.files_sha256.iter().find(|&(key, hash)| files.get(key) != Some(hash)) {
+            Some((key, _)) => {
+                Err(replay.blame(format_args!("the file that {key} names has changed since this run")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn begin(path: &Path) -> Result<(Self, Header), String> {
+        let file = if path.is_dir() { path.join(COMMANDS) } else { path.into() };
+        let opened = File::open(&file).map_err(|error| format!("{}: {error}", file.display()))?;
+        let mut replay = Self { file, reader: BufReader::new(opened), line: Vec::new(), number: 0 };
+        let header = replay.next()?.ok_or_else(|| replay.blame("the log has no whole line"))?;
+        Ok((replay, header))
     }
 
     /// A log that cannot be followed fails the run.
@@ -58,22 +77,35 @@ impl Replay {
         format!("{}:{}: {cause}", self.file.display(), self.number)
     }
 
+    /// Gives nothing at the end of the file, even if that comes in the middle of a line.
     fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
-        self.line.clear();
-        self.number += 1;
-        match (&mut self.reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line) {
-            Ok(0) => Ok(None),
-            Ok(length) if length as u64 == MAX_LINE_BYTES => Err(self.blame("a line has at most 64 MiB")),
-            Ok(_) => serde_json::from_slice(&self.line)
-                .map_err(|error| self.blame(format_args!("this is no line of a command log: {error}"))),
-            Err(error) => Err(self.blame(error)),
+        loop {
+            self.line.clear();
+            self.number += 1;
+            match (&mut self.reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line) {
+                Ok(0) => return Ok(None),
+                Ok(length) if length as u64 == MAX_LINE_BYTES => {
+                    return Err(self.blame("a line has at most 64 MiB"));
+                }
+                Ok(_) => {}
+                Err(error) => return Err(self.blame(error)),
+            }
+            let text = self.line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&self.line);
+            if text.trim_ascii().is_empty() {
+                continue;
+            }
+            return match serde_json::from_slice(text) {
+                Ok(line) => Ok(Some(line)),
+                Err(error) if error.is_eof() && !text.ends_with(b"\n") => Ok(None),
+                Err(error) => Err(self.blame(format_args!("this is no line of a command log: {error}"))),
+            };
         }
     }
 
     /// Carries out one line.
     fn follow(&mut self, session: &mut Session) -> Result<Option<Ending>, String> {
         let Some(line) = self.next::<Line>()? else {
-            return Ok(Some(Ending::Stopped("the end of a log whose run was cut off".into())));
+            return Ok(Some(Ending::Stopped(Self::CUT_OFF.into())));
         };
         match reach(session, line.position()).and_then(|early| match early {
             None => self.act(session, line.action),

@@ -8,10 +8,10 @@ use flatsat_kernel::{
     Command, Condition, Context, Ending, EntryRef, Failure, FieldRef, Kernel, Model, Pause, Position,
     Rejection, Report, Runner, Snapshot, Speed, Time, Type, Value, ValueRef,
 };
-use flatsat_stimuli::{Injector, reaches_hardware};
+use flatsat_stimuli::Injector;
 use flatsat_store::Identity;
 
-use crate::log::{Action, Log, RESTORED, restored_file};
+use crate::log::{Action, Hashes, Log, RESTORED, restored_file};
 
 /// A routine or an interrupt service, found once by its path.
 #[derive(Clone, Debug)]
@@ -46,9 +46,10 @@ fn widen(value: ValueRef, wanted: Type) -> ValueRef {
 
 impl<'k> Session<'k> {
     /// Logs to `folder`, if there is one. If that fails, the run has failed.
-    pub fn new(runner: Runner<'k>, plan: &Plan, identity: Identity, folder: Option<&Path>) -> Self {
+    pub fn new(runner: Runner<'k>, plan: &Plan, files: &Hashes, folder: Option<&Path>) -> Self {
+        let identity = Identity::of(plan, files);
         let mut session = Self { runner, end: plan.duration, identity, log: None, restored: 0 };
-        match folder.map(|folder| Log::create(folder, plan)).transpose() {
+        match folder.map(|folder| Log::create(folder, plan, files)).transpose() {
             Ok(log) => session.log = log,
             Err(cause) => drop(session.abort(cause)),
         }
@@ -192,7 +193,7 @@ impl<'k> Session<'k> {
     /// Refuses if the bench reaches real hardware, and so cannot do `what`.
     pub fn check_simulated(&self, what: &str) -> Result<(), Rejection> {
         let kernel = self.kernel();
-        match kernel.shop().iter().find(|model| reaches_hardware(kernel, &model.name)) {
+        match kernel.shop().iter().find(|model| model.reaches_hardware()) {
             Some(model) => Err(Rejection::Refused(format!(
                 "the run cannot {what}: model {} reaches real hardware, whose time goes on regardless",
                 model.name

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::anyhow;
-use flatsat_bench::Plan;
+use flatsat_bench::{Bench, Plan};
 use flatsat_control::{Holding, Replay, Session};
 use flatsat_kernel::{Ending, Report};
 
@@ -16,6 +16,9 @@ pub type Pilot<'a> = Box<dyn FnOnce(&mut Session) -> Ending + 'a>;
 #[derive(clap::Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Control")]
 pub struct Steering {
+    /// Let clients watch and steer the run, over gRPC on this address
+    #[arg(long, value_name = "ADDR")]
+    pub control: Option<String>,
     /// Start held, and hold at the end until a client ends the run
     #[arg(long, requires = "clients")]
     hold: bool,
@@ -25,6 +28,9 @@ pub struct Steering {
     /// Repeat the run whose folder, or commands.jsonl, this is
     #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["control", "console", "restore", "duration", "seed"])]
     replay: Option<PathBuf>,
+    /// Replay although a program, library or table has changed since
+    #[arg(long, requires = "replay")]
+    allow_changed_files: bool,
     /// Start from this stored state
     #[arg(long, value_name = "FILE")]
     restore: Option<PathBuf>,
@@ -64,6 +70,14 @@ impl Steering {
         let Some(log) = &options.steering.replay else { return Ok(None) };
         let replay = Replay::open(log, plan).map_err(|cause| Failure::input(anyhow!(cause)))?;
         Ok(Some(Box::new(|session| replay.drive(session))))
+    }
+
+    /// Refuses a replay on other files than its run had.
+    pub fn check_files(&self, bench: &Bench) -> Result<(), Failure> {
+        let Some(log) = self.replay.as_ref().filter(|_| !self.allow_changed_files) else { return Ok(()) };
+        Replay::check_files(log, &bench.files).map_err(|cause| {
+            Failure::input(anyhow!("{cause}; to replay all the same, give --allow-changed-files"))
+        })
     }
 
     /// A debugger lets the run end as it would by itself.
