@@ -16,6 +16,19 @@ def test_a_bench_starts_held_at_zero(bench):
     assert bench.read("tick.count") == 0
 
 
+def test_a_look_has_values_nodes_and_the_new_log_lines(bench):
+    bench.force("sensor.value", 2.5)
+    bench.inject("state", target="wheel", state="off", at="1ms")
+    bench.run_for("30ms")
+    view = bench.look("amplifier.output")
+    assert (view.status.time, view.values) == (30 * MS, {"amplifier.output": 25})
+    assert (view.forced, list(view.nodes), view.lateness) == (["sensor.value"], ["IO1"], None)
+    assert (1 * MS, "stimuli") in [(line.time, line.source) for line in view.log]
+    last = view.log[-1]
+    assert (last.source, last.level) == ("bc", "warning")
+    assert bench.look(log_after=last.number).log == []
+
+
 def test_the_shop_lists_fields_and_entries(bench):
     models = bench.models()
     assert models["sensor"].fields["sensor.value"] == flatsat.Field("sensor.value", float, "V", forced=False)

@@ -4,6 +4,9 @@ import os
 import re
 import signal
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -39,6 +42,16 @@ def test_an_exception_ends_a_running_bench(tmp_path):
         bench.resume()
         raise KeyError
     assert is_gone(bench.pid) and (tmp_path / "summary.json").exists()
+
+
+def test_a_killed_python_takes_its_bench_along(tmp_path):
+    script = "import flatsat, os, sys\nwith flatsat.start(sys.argv[1], out='out'): os.kill(os.getpid(), 9)"
+    killed = subprocess.run([sys.executable, "-c", script, BENCH.absolute()], cwd=tmp_path, check=False)
+    assert killed.returncode == -signal.SIGKILL
+    deadline, summary = time.monotonic() + 60, tmp_path / "out/summary.json"
+    while not (summary.exists() and "interrupted" in summary.read_text()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_a_refused_bench_gives_the_programs_message(start_bench):

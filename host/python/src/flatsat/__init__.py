@@ -16,7 +16,7 @@ from ._errors import (
     Unauthenticated,
 )
 from ._process import Options, StartedBench, start
-from ._records import Entry, Field, Model, Status
+from ._records import Entry, Field, LogLine, Model, Status, View
 from ._streams import BusMessage, Column, Sample, SampleStream, TrafficStream
 from ._time import Duration, nanoseconds
 from ._values import Value
@@ -33,6 +33,7 @@ __all__ = [
     "Field",
     "InvalidArgument",
     "LimitExceeded",
+    "LogLine",
     "Missed",
     "Model",
     "NotFound",
@@ -48,6 +49,7 @@ __all__ = [
     "TrafficStream",
     "Unauthenticated",
     "Value",
+    "View",
     "connect",
     "nanoseconds",
     "start",

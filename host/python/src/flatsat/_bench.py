@@ -7,7 +7,7 @@ from typing import Self
 from . import control_pb2 as pb
 from ._errors import CutShort, Refused, TimedOut
 from ._link import FilePath, Link
-from ._records import Model, Status, model_of, status_of
+from ._records import Model, Status, View, model_of, status_of, view_of
 from ._streams import SampleStream, TrafficStream
 from ._time import Duration, in_seconds, nanoseconds
 from ._values import Value, Writable, decode, encode
@@ -81,6 +81,10 @@ class Bench:
 
     def status(self) -> Status:
         return status_of(self._link.call("GetStatus", pb.Empty()))
+
+    def look(self, *paths: str, log_after: int = 0) -> View:
+        """What a display needs, all at one instant, with the log lines after the one of this number."""
+        return view_of(self._link.call("Look", pb.Glance(paths=paths, log_after=log_after)), paths)
 
     @property
     def now(self) -> int:

@@ -45,12 +45,12 @@ class Options(TypedDict, total=False):
 
 
 class _Process:
-    """Its output goes to files, so that it never waits for a reader."""
+    """Its output goes to files, so that it never waits for a reader. It ends when its input closes."""
 
     def __init__(self, command: list[str], scratch: Path) -> None:
         self._output, self._log = scratch / "output", scratch / "log"
         with self._output.open("wb") as output, self._log.open("wb") as log:
-            self.child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=log)
+            self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=log)
 
     def log(self) -> str:
         return self._log.read_text("utf-8", "replace")
@@ -87,7 +87,7 @@ class _Process:
             self.has_exited(_SECONDS_TO_ANSWER)
         finally:
             self.child.kill()
-            self.child.wait()
+            self.child.communicate()
 
 
 class StartedBench(Bench):
@@ -144,7 +144,7 @@ def _command(bench: FilePath, options: Options) -> list[str]:
     binary = shutil.which(name)
     if binary is None:
         raise StartFailed(f"cannot find the program {name}: put flatsat on PATH, or set FLATSAT_BINARY")
-    command = [binary, "run", "--control=127.0.0.1:0", "--hold", "--json"]
+    command = [binary, "run", "--control=127.0.0.1:0", "--hold", "--end-with-stdin", "--json"]
     command += [f"--{key}={options.get(key)}" for key in ("seed", "speed", "out", "keys") if key in options]
     if "duration" in options:
         seconds, rest = divmod(nanoseconds(options["duration"]), 10**9)

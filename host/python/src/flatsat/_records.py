@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from . import control_pb2 as pb
+from ._values import Value, decode
 
 _TYPES: dict[int, type | None] = {
     pb.TYPE_NOTHING: None,
@@ -61,6 +62,36 @@ class Status:
     """Simulated seconds per second; None is as fast as possible."""
     reason: str
     """Why the run has ended."""
+
+
+@dataclass(frozen=True)
+class LogLine:
+    number: int
+    time: int
+    source: str
+    level: str
+    text: str
+
+
+@dataclass(frozen=True)
+class View:
+    status: Status
+    values: dict[str, Value]
+    forced: list[str]
+    lateness: tuple[int, int, int] | None
+    """Its p50, p99 and maximum in wall nanoseconds, if the run has been paced."""
+    nodes: dict[str, int]
+    """A moving mean of the waits for each node, in wall nanoseconds."""
+    log: list[LogLine]
+
+
+def view_of(view: pb.View, paths: Iterable[str]) -> View:
+    values, late = dict(zip(paths, map(decode, view.values), strict=True)), view.lateness
+    lateness = (late.p50, late.p99, late.max) if view.HasField("lateness") else None
+    levels = {number: name.removeprefix("LEVEL_").lower() for name, number in pb.Level.items()}
+    log = [LogLine(line.number, line.time, line.source, levels[line.level], line.text) for line in view.log]
+    nodes = {node.name: node.latency for node in view.nodes}
+    return View(status_of(view.status), values, list(view.forced), lateness, nodes, log)
 
 
 def model_of(model: pb.Model) -> Model:
