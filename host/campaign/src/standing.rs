@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::campaign::Campaign;
 use crate::results::{self, Crash, FailingRun, PropertyResult, Results};
-use crate::statistics::{Counts, Outcome, Sweep};
+use crate::statistics::{Counts, Sweep};
 use crate::trial::{Batch, Mark};
 
 /// How many of each variant's crashes are listed. The journal has them all.
@@ -83,7 +83,7 @@ impl<'a> Standing<'a> {
                     stream.tallies.iter_mut().zip(marks).for_each(|(tally, &mark)| tally.count(run, mark))
                 }
                 Err(cause) => {
-                    stream.tallies.iter_mut().for_each(|tally| tally.record(Outcome::Crashed));
+                    stream.tallies.iter_mut().for_each(|tally| tally.record(None));
                     stream.crashed += 1;
                     stream.crashes.extend((stream.crashed <= LISTED_CRASHES).then(|| Crash {
                         variant: self.campaign.variants[batch.variant].name.clone(),
@@ -183,22 +183,14 @@ impl std::fmt::Display for Standing<'_> {
 
 impl Tally {
     fn count(&mut self, run: u64, mark: Mark) {
-        let outcome = match mark {
-            Mark::Held => Outcome::Held,
-            Mark::HeldCutShort => Outcome::HeldCutShort,
-            Mark::HeldVacuously => Outcome::HeldVacuously,
-            Mark::Violated => {
-                if self.history.violations.len() < LISTED_VIOLATIONS {
-                    self.history.violations.push(run);
-                }
-                Outcome::Violated
-            }
-        };
-        self.record(outcome);
+        if mark == Mark::Violated && self.history.violations.len() < LISTED_VIOLATIONS {
+            self.history.violations.push(run);
+        }
+        self.record(Some(mark));
     }
 
-    fn record(&mut self, outcome: Outcome) {
-        self.sweep.record(outcome);
+    fn record(&mut self, mark: Option<Mark>) {
+        self.sweep.record(mark);
         let counts = self.sweep.counts();
         if counts.runs() == self.next_milestone {
             self.history.milestones.push(counts);

@@ -1,7 +1,8 @@
 //! The tests' error rates, exactly and by seeds, against probabilities that are known.
 
+use flatsat_campaign::Mark;
 use flatsat_campaign::results::PropertyResult;
-use flatsat_campaign::statistics::{Outcome, Parameters, Sweep, Verdict, Wald, confidence_sequence};
+use flatsat_campaign::statistics::{Parameters, Sweep, Verdict, Wald, confidence_sequence};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -63,12 +64,17 @@ fn assert_errors_within_risks(parameters: &Parameters) -> [f64; 2] {
     worst
 }
 
-fn coin(p: f64, seed: u64) -> impl FnMut() -> Outcome {
+const HELD: Option<Mark> = Some(Mark::Held);
+const VACUOUS: Option<Mark> = Some(Mark::HeldVacuously);
+const CUT_SHORT: Option<Mark> = Some(Mark::HeldCutShort);
+const VIOLATED: Option<Mark> = Some(Mark::Violated);
+
+fn coin(p: f64, seed: u64) -> impl FnMut() -> Option<Mark> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-    move || if (random.next_u64() as f64) < p * 2f64.powi(64) { Outcome::Held } else { Outcome::Violated }
+    move || if (random.next_u64() as f64) < p * 2f64.powi(64) { HELD } else { VIOLATED }
 }
 
-fn sweep(parameters: Parameters, required: Option<f64>, mut next: impl FnMut() -> Outcome) -> Sweep {
+fn sweep(parameters: Parameters, required: Option<f64>, mut next: impl FnMut() -> Option<Mark>) -> Sweep {
     let mut sweep = Sweep::new(parameters, required).unwrap();
     while !sweep.is_done() {
         sweep.record(next());
@@ -76,7 +82,7 @@ fn sweep(parameters: Parameters, required: Option<f64>, mut next: impl FnMut() -
     sweep
 }
 
-fn cycle(required: f64, outcomes: &[Outcome]) -> PropertyResult {
+fn cycle(required: f64, outcomes: &[Option<Mark>]) -> PropertyResult {
     let mut outcomes = outcomes.iter().copied().cycle();
     let sweep = sweep(Parameters::default(), Some(required), || outcomes.next().unwrap());
     PropertyResult::new("", "", "", &sweep)
@@ -113,13 +119,13 @@ fn exact_error_rates_are_within_other_risks() {
 
 #[test]
 fn certain_outcomes_give_certain_tables() {
-    let never = cycle(0.0, &[Outcome::Violated]);
+    let never = cycle(0.0, &[VIOLATED]);
     assert!(never.table.iter().all(|row| row.verdict == Verdict::False && row.true_samples == 0));
     assert_eq!((never.estimate, never.interval[0], never.first_false()), (Some(0.0), 0.0, Some(0.01)));
     assert_eq!(never.table[99].samples, 1);
     assert_eq!(never.requirement.unwrap().verdict, Verdict::True);
 
-    let always = cycle(1.0, &[Outcome::Held]);
+    let always = cycle(1.0, &[HELD]);
     assert!(always.table.iter().all(|row| row.verdict == Verdict::True && row.true_samples == row.samples));
     assert_eq!((always.estimate, always.interval[1], always.first_false()), (Some(1.0), 1.0, None));
     // 0.99 to the power of 299 is the first below 0.05.
@@ -148,7 +154,7 @@ fn intervals_cover_even_for_one_who_stops_at_the_first_miss() {
         let misses = (0..100).filter(|&seed| {
             let (mut next, mut successes) = (coin(p, seed), 0);
             (1..=200).any(|runs| {
-                successes += u64::from(next() == Outcome::Held);
+                successes += u64::from(next() == HELD);
                 let [low, high] = confidence_sequence(successes, runs - successes, 0.1);
                 !(low..=high).contains(&p)
             })
@@ -186,32 +192,31 @@ fn a_sweep_takes_at_most_a_quarter_of_the_runs_of_separate_tests() {
 #[test]
 fn the_cap_gives_undecided_and_later_runs_change_no_verdict() {
     let parameters = Parameters { max_runs: 50, ..Parameters::default() };
-    let mut sweep = sweep(parameters, Some(0.5), || Outcome::Held);
+    let mut sweep = sweep(parameters, Some(0.5), || HELD);
     let table = sweep.table();
     assert_eq!((table[49].verdict, table[49].samples), (Verdict::Undecided, 50));
-    (0..500).for_each(|_| sweep.record(Outcome::Held));
+    (0..500).for_each(|_| sweep.record(HELD));
     assert_eq!(sweep.table(), table);
     assert_eq!(sweep.requirement().unwrap().verdict, Verdict::Undecided);
 }
 
 #[test]
 fn a_requirement_between_thresholds_has_its_own_test() {
-    let outcomes = [Outcome::Held, Outcome::Held, Outcome::Violated];
+    let outcomes = [HELD, HELD, VIOLATED];
     assert_eq!(cycle(0.665, &outcomes).requirement.unwrap().verdict, Verdict::True);
     assert_eq!(cycle(0.668, &outcomes).requirement.unwrap().verdict, Verdict::False);
 }
 
 #[test]
 fn a_late_failure_refutes_a_required_probability_of_one() {
-    let mut sweep = sweep(Parameters::default(), Some(1.0), || Outcome::Held);
-    sweep.record(Outcome::Violated);
+    let mut sweep = sweep(Parameters::default(), Some(1.0), || HELD);
+    sweep.record(VIOLATED);
     assert_eq!(sweep.requirement().unwrap().verdict, Verdict::False);
 }
 
 #[test]
 fn vacuous_runs_never_meet_a_requirement() {
-    use Outcome::{Held, HeldVacuously, Violated};
-    let mostly_vacuous = [HeldVacuously, HeldVacuously, HeldVacuously, Held, Violated];
+    let mostly_vacuous = [VACUOUS, VACUOUS, VACUOUS, HELD, VIOLATED];
     let result = cycle(0.7, &mostly_vacuous);
     let requirement = result.requirement.unwrap();
     assert_eq!((requirement.verdict, requirement.rests_on_vacuous_runs), (Verdict::Undecided, true));
@@ -221,22 +226,19 @@ fn vacuous_runs_never_meet_a_requirement() {
     assert_eq!(cycle(0.9, &mostly_vacuous).requirement.unwrap().verdict, Verdict::False);
 
     // The table is done long before there are enough runs that count.
-    let rarely_exercised = cycle(0.9, &[HeldVacuously, HeldVacuously, HeldVacuously, Held]);
+    let rarely_exercised = cycle(0.9, &[VACUOUS, VACUOUS, VACUOUS, HELD]);
     assert_eq!(rarely_exercised.requirement.unwrap().verdict, Verdict::True);
 
-    let never_exercised = cycle(0.9, &[HeldVacuously]);
+    let never_exercised = cycle(0.9, &[VACUOUS]);
     assert_eq!(never_exercised.requirement.unwrap().verdict, Verdict::Undecided);
     assert_eq!((never_exercised.estimate_without_vacuous, never_exercised.counts.runs()), (None, 299));
 }
 
 #[test]
 fn runs_that_were_cut_short_never_meet_a_requirement() {
-    let result = cycle(0.9, &[Outcome::HeldCutShort]);
+    let result = cycle(0.9, &[CUT_SHORT]);
     assert_eq!((result.requirement.unwrap().verdict, result.cut_short), (Verdict::Undecided, 299));
-    assert_eq!(
-        cycle(0.9, &[Outcome::HeldCutShort, Outcome::Held]).requirement.unwrap().verdict,
-        Verdict::True
-    );
+    assert_eq!(cycle(0.9, &[CUT_SHORT, HELD]).requirement.unwrap().verdict, Verdict::True);
 }
 
 #[test]
@@ -251,15 +253,14 @@ fn a_requirement_close_to_one_is_told_from_its_neighbours() {
 
 #[test]
 fn a_requirement_above_the_interval_is_not_met() {
-    let mut sweep = sweep(Parameters::default(), Some(0.9), || Outcome::Held);
-    (0..100).for_each(|_| sweep.record(Outcome::Violated));
+    let mut sweep = sweep(Parameters::default(), Some(0.9), || HELD);
+    (0..100).for_each(|_| sweep.record(VIOLATED));
     assert_eq!(sweep.requirement().unwrap().verdict, Verdict::False);
 }
 
 #[test]
 fn a_crash_weighs_as_a_violation_and_is_counted_apart() {
-    let [crashing, violating] =
-        [Outcome::Crashed, Outcome::Violated].map(|bad| cycle(0.9, &[Outcome::Held, bad]));
+    let [crashing, violating] = [None, VIOLATED].map(|bad| cycle(0.9, &[HELD, bad]));
     assert_eq!((&crashing.table, crashing.interval), (&violating.table, violating.interval));
     assert_eq!((crashing.counts.crashed, crashing.counts.violated), (violating.counts.violated, 0));
 }
@@ -292,7 +293,7 @@ proptest! {
             let (mut runs, mut successes) = (0, 0);
             while runs < parameters.max_runs && wald.verdict(successes, runs - successes) == Verdict::Undecided {
                 runs += 1;
-                successes += u64::from(next() == Outcome::Held);
+                successes += u64::from(next() == HELD);
             }
             let alone = (runs, successes, wald.verdict(successes, runs - successes));
             prop_assert_eq!((row.samples, row.true_samples, row.verdict), alone);

@@ -1,13 +1,17 @@
 use serde_json::{Value, json};
 
 use crate::results::{AppliedStimulus, Crash, FailingRun, PropertyResult, Results, Series, Variant};
-use crate::statistics::{Outcome, Parameters, Sweep, Verdict};
+use crate::statistics::{Parameters, Sweep, Verdict};
 
 /// A campaign of one property that holds in three runs of four, with `text` wherever users choose the words.
 fn results(text: &str, required: Option<f64>) -> Results {
     let mut sweep = Sweep::new(Parameters::default(), required).unwrap();
     while !sweep.is_done() {
-        sweep.record(if sweep.counts().runs() % 4 == 3 { Outcome::Violated } else { Outcome::Held });
+        sweep.record(if sweep.counts().runs() % 4 == 3 {
+            Some(crate::Mark::Violated)
+        } else {
+            Some(crate::Mark::Held)
+        });
     }
     let series = |values: [Value; 3]| Series {
         field: text.into(),

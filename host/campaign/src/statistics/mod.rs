@@ -17,19 +17,6 @@ pub use parameters::{ParameterError, Parameters};
 pub use sweep::Sweep;
 pub use wald::Wald;
 
-/// What one run says about one property.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    Held,
-    /// It held, but one of its time bounds reached past the end of its scope.
-    HeldCutShort,
-    /// It held only because its trigger or scope never occurred.
-    HeldVacuously,
-    Violated,
-    /// The run gave no answer. It counts against the property.
-    Crashed,
-}
-
 /// The answer to "does it hold with at least this probability?", ordered from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -1,8 +1,7 @@
 //! All the tests of one property, fed from one stream of runs.
 
-use super::{
-    Counts, Outcome, ParameterError, Parameters, Requirement, Row, Verdict, Wald, confidence_sequence,
-};
+use super::{Counts, ParameterError, Parameters, Requirement, Row, Verdict, Wald, confidence_sequence};
+use crate::Mark;
 
 /// The thresholds are 1, 2, ... hundredths.
 const THRESHOLDS: usize = 100;
@@ -81,17 +80,18 @@ impl Sweep {
         })
     }
 
-    /// Takes the next run. Once the sweep is done, further runs still narrow the interval.
-    pub fn record(&mut self, outcome: Outcome) {
+    /// Takes the next run; one that crashed has no mark, and counts against the property.
+    /// Once the sweep is done, further runs still narrow the interval.
+    pub fn record(&mut self, mark: Option<Mark>) {
         let is_within_cap = self.counts.runs() < self.parameters.max_runs;
-        let (count, is_success) = match outcome {
-            Outcome::Held | Outcome::HeldCutShort => (&mut self.counts.held, true),
-            Outcome::HeldVacuously => (&mut self.counts.vacuous, true),
-            Outcome::Violated => (&mut self.counts.violated, false),
-            Outcome::Crashed => (&mut self.counts.crashed, false),
+        let (count, is_success) = match mark {
+            Some(Mark::Held | Mark::HeldCutShort) => (&mut self.counts.held, true),
+            Some(Mark::HeldVacuously) => (&mut self.counts.vacuous, true),
+            Some(Mark::Violated) => (&mut self.counts.violated, false),
+            None => (&mut self.counts.crashed, false),
         };
         *count += 1;
-        self.cut_short += u64::from(outcome == Outcome::HeldCutShort);
+        self.cut_short += u64::from(mark == Some(Mark::HeldCutShort));
         if !is_within_cap {
             return;
         }
@@ -102,7 +102,7 @@ impl Sweep {
         });
         if let Some(required) = &mut self.required {
             required.on_all.record(is_success);
-            if !matches!(outcome, Outcome::HeldVacuously | Outcome::HeldCutShort) {
+            if !matches!(mark, Some(Mark::HeldVacuously | Mark::HeldCutShort)) {
                 required.on_exercised.record(is_success);
             }
         }
