@@ -10,7 +10,7 @@ mod tree;
 
 use std::convert::Infallible;
 
-use flatsat_kernel::{Failure, FieldRef, Kernel, Oversight, Type, ValueRef};
+use flatsat_kernel::{Failure, FieldRef, Kernel, Oversight, Type, ValueRef, hint};
 
 /// The longest condition, in bytes.
 pub const MAX_LENGTH: usize = 4096;
@@ -56,12 +56,31 @@ impl Source<FieldRef> for Oversight<'_> {
 pub struct Condition<F = FieldRef> {
     root: tree::Truth<F>,
     fields: Vec<F>,
+    texts: Vec<Text<F>>,
+}
+
+/// A quoted text, and the field that it is compared with.
+#[derive(Clone, Debug)]
+pub struct Text<F> {
+    column: usize,
+    pub field: F,
+    pub text: String,
 }
 
 impl Condition {
-    /// A condition on the kernel's fields.
+    /// A condition on the kernel's fields. One that has states can be compared only with those, or with
+    /// a number, which is how a code without a state shows.
     pub fn new(text: &str, kernel: &Kernel) -> Result<Self, Error> {
-        Self::parse(text, |path| kernel.field(path).map(|field| (field, kernel.type_of(field))))
+        let condition =
+            Self::parse(text, |path| kernel.field(path).map(|field| (field, kernel.type_of(field))))?;
+        for &Text { column, field, ref text } in &condition.texts {
+            let states = kernel.states_of(field);
+            if !states.is_empty() && !states.contains(text) && text.parse::<u64>().is_err() {
+                let (path, hint) = (kernel.path_of(field), hint(text, states.iter().map(String::as_str)));
+                return Err(Error { column, cause: format!("{path} has no state {text:?}{hint}") });
+            }
+        }
+        Ok(condition)
     }
 }
 
@@ -69,13 +88,18 @@ impl<F: Copy> Condition<F> {
     /// `find` gives a path's field and type, or says why there is none.
     pub fn parse(text: &str, mut find: impl FnMut(&str) -> Result<(F, Type), String>) -> Result<Self, Error> {
         let mut fields = Vec::new();
-        let root = parse::condition(text, &mut |path| find(path).inspect(|found| fields.push(found.0)))?;
-        Ok(Self { root, fields })
+        let (root, texts) =
+            parse::condition(text, &mut |path| find(path).inspect(|found| fields.push(found.0)))?;
+        Ok(Self { root, fields, texts })
     }
 
     /// The fields that it reads, once for each mention.
     pub fn fields(&self) -> &[F] {
         &self.fields
+    }
+
+    pub fn texts(&self) -> &[Text<F>] {
+        &self.texts
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use flatsat_kernel::Type;
 
 use crate::lex::{Token, tokens};
 use crate::tree::{Float, Int, Test, Truth};
-use crate::{Error, MAX_LENGTH, MAX_NESTING, MAX_OPERATORS};
+use crate::{Error, MAX_LENGTH, MAX_NESTING, MAX_OPERATORS, Text};
 
 type Find<'f, F> = &'f mut dyn FnMut(&str) -> Result<(F, Type), String>;
 
@@ -27,25 +27,26 @@ struct Parser<'a, 'f, F> {
     next: usize,
     operators: usize,
     find: Find<'f, F>,
+    texts: Vec<Text<F>>,
 }
 
 fn refuse<T>(column: usize, cause: impl Into<String>) -> Result<T, Error> {
     Err(Error { column, cause: cause.into() })
 }
 
-pub fn condition<F>(text: &str, find: Find<F>) -> Result<Truth<F>, Error> {
+pub fn condition<F: Copy>(text: &str, find: Find<F>) -> Result<(Truth<F>, Vec<Text<F>>), Error> {
     if text.len() > MAX_LENGTH {
         return refuse(1, format!("a condition has at most {MAX_LENGTH} bytes"));
     }
-    let mut parser = Parser { tokens: tokens(text)?, next: 0, operators: 0, find };
+    let mut parser = Parser { tokens: tokens(text)?, next: 0, operators: 0, find, texts: Vec::new() };
     match (parser.binary(0, 0)?, parser.take()) {
-        (Typed::Truth(truth), (_, Token::End)) => Ok(truth),
+        (Typed::Truth(truth), (_, Token::End)) => Ok((truth, parser.texts)),
         (other, (_, Token::End)) => refuse(1, format!("this is {}, not true or false", other.kind())),
         (_, (column, _)) => refuse(column, "an operator is missing, or a bracket too many"),
     }
 }
 
-impl<'a, F> Parser<'a, '_, F> {
+impl<'a, F: Copy> Parser<'a, '_, F> {
     fn peek(&self) -> (usize, Token<'a>) {
         self.tokens[self.next.min(self.tokens.len() - 1)]
     }
@@ -67,6 +68,11 @@ impl<'a, F> Parser<'a, '_, F> {
                 return refuse(column, format!("a condition has at most {MAX_OPERATORS} operators"));
             }
             let right = self.binary(level + 1, depth)?;
+            if let (&Typed::TextField(field), &Typed::Text(text))
+            | (&Typed::Text(text), &Typed::TextField(field)) = (&left, &right)
+            {
+                self.texts.push(Text { column, field, text: text.into() });
+            }
             let kinds = (left.kind(), right.kind());
             left = match combine(symbol, left, right) {
                 Some(combined) => combined,

@@ -23,7 +23,8 @@ fn judge(text: &str, count: i64, volts: f64) -> Result<bool, Error> {
     publisher.field::<i64>("count", "", count);
     publisher.field::<f64>("volts", "V", volts);
     publisher.field::<bool>("on", "", true);
-    publisher.field::<str>("mode", "", "safe");
+    let mode = publisher.field::<str>("mode", "", "safe");
+    publisher.states(mode, ["safe", "busy"]);
     publisher.field::<[u16]>("words", "", &[]);
     let units = vec![publisher.finish(Box::new(Still))];
     let mut kernel = Kernel::connect(setup, units, &Wiring::default()).unwrap();
@@ -37,7 +38,7 @@ fn operators_bind_and_compute_as_documented() {
         "true || false && false",
         "1 + 2 * 3 == 7 && 10 - 3 - 2 == 5 && 7 / 2 == 3.5 && 7 % 4 == 3 && 7 % 0 == 7",
         "unit-1.count & 0x4 == 4 && 1 | 2 & 0 == 1",
-        "unit-1.mode == 'safe' && \"busy\" != `unit-1.mode`",
+        "unit-1.mode == 'safe' && \"busy\" != `unit-1.mode` && unit-1.mode != '7'",
         "!!unit-1.on == true && abs(unit-1.volts - 28) <= 1e-0 && -unit-1.count < -5",
         "9007199254740993 != 9007199254740992 && 9223372036854775807 + 1 > 0",
         "0 / 0 != 0 / 0 && !(0 / 0 <= 1)",
@@ -51,6 +52,7 @@ fn operators_bind_and_compute_as_documented() {
 fn errors_give_the_column_and_the_cause() {
     for (text, expected) in [
         ("'é' == unit-1.mood", "column 8: there is no field unit-1.mood; the nearest is unit-1.mode"),
+        ("unit-1.mode != 'Safe'", "column 13: unit-1.mode has no state \"Safe\"; the nearest is \"safe\""),
         ("unit-1.count = 1", "column 14: write =="),
         ("unit-1.count", "column 1: this is an integer, not true or false"),
         ("1 < 2 < 3", "column 7: < cannot take a boolean and an integer"),

@@ -2,7 +2,7 @@
 
 use flatsat_bench::{Plan, SettingError};
 use flatsat_expr::Condition;
-use flatsat_kernel::{Attention, Fault, FieldRef, Kernel, Level, Overseer, Oversight, Time};
+use flatsat_kernel::{Attention, Fault, FieldRef, Kernel, Level, Overseer, Oversight, Time, pack, unpack};
 
 use crate::monitor::{Conditions, Monitor};
 use crate::property::in_property;
@@ -82,16 +82,15 @@ impl Judge {
                 format!("{bound} is longer than the whole run of {duration}"),
             ));
         }
+        let conditions = Conditions::new(property, |text| Condition::new(text, kernel))?;
         let mut paths: Vec<String> = Vec::new();
-        let mut find = |path: &str| {
-            let field = kernel.field(path)?;
-            if paths.iter().all(|known| known != path) {
-                paths.push(path.into());
+        for &field in conditions.iter().flat_map(Condition::fields) {
+            if paths.iter().all(|known| known != kernel.path_of(field)) {
+                paths.push(kernel.path_of(field).into());
                 self.watched.push(field);
             }
-            Ok((field, kernel.type_of(field)))
-        };
-        self.conditions.push(Conditions::new(property, |text| Condition::parse(text, &mut find))?);
+        }
+        self.conditions.push(conditions);
         self.paths.push(paths);
         self.fresh.push(Monitor::new(property));
         self.monitors.push(Monitor::new(property));
@@ -180,12 +179,12 @@ impl Overseer for Judge {
     }
 
     fn store(&self) -> Result<Vec<u8>, Fault> {
-        postcard::to_extend(&(self.meanings(), self.since, &self.monitors), vec![FORMAT]).map_err(Fault::new)
+        pack(&(FORMAT, self.meanings(), self.since, &self.monitors))
     }
 
     fn restore(&mut self, state: &[u8], cx: &mut Oversight) -> Result<(), Fault> {
         let stored: Option<(Vec<String>, Time, Vec<Monitor>)> = match state {
-            [FORMAT, rest @ ..] => Some(postcard::from_bytes(rest).map_err(Fault::new)?),
+            [FORMAT, rest @ ..] => Some(unpack(rest)?),
             _ => None,
         };
         self.begin(cx.now());

@@ -59,6 +59,10 @@ impl<F: Copy> Conditions<F> {
         Ok(Self { all, invariant })
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Condition<F>> {
+        self.all.iter().flatten()
+    }
+
     /// A condition that needs a value which the source lacks is false, unless it is the invariant.
     #[inline]
     pub fn evaluate<S: Source<F>>(&self, source: &mut S) -> Truths {

@@ -2,24 +2,12 @@
 
 use std::rc::Rc;
 
-use flatsat_control::Session;
-use flatsat_expr::{Condition, Source};
-use flatsat_kernel::{Failure, FieldRef, ValueRef};
+use flatsat_expr::Condition;
 use rhai::{Dynamic, Engine, NativeCallContext as Call};
 
 use crate::limits::shortened;
 use crate::stage::{Done, Stage, session};
 use crate::values::{number, shown};
-
-struct Fields<'a, 'k>(&'a mut Session<'k>);
-
-impl Source<FieldRef> for Fields<'_, '_> {
-    type Error = Failure;
-
-    fn value(&mut self, field: FieldRef) -> Result<ValueRef<'_>, Failure> {
-        self.0.get(field)
-    }
-}
 
 impl Stage {
     #[inline]
@@ -35,7 +23,7 @@ impl Stage {
     }
 
     pub fn holds(&self, at: &Call, condition: &Condition) -> Done<bool> {
-        let holds = session(|session| condition.holds(&mut Fields(session)));
+        let holds = session(|session| condition.holds(session.kernel_mut()));
         holds.map_err(|failure| self.rejected(at.call_position(), failure))
     }
 

@@ -22,9 +22,6 @@ const SHOWN_FIELDS: usize = 8;
 const KEPT_CONDITIONS: usize = 256;
 const KEPT_OUTPUT_BYTES: usize = 1 << 20;
 
-/// A condition, and the fields that it names.
-type Parsed = (Rc<Condition>, Vec<FieldRef>);
-
 /// Hides the session's lifetime.
 trait Lender {
     fn lend(&mut self, borrower: &mut dyn FnMut(&mut Session));
@@ -70,7 +67,7 @@ pub struct Stage {
     printed: Cell<u64>,
     pub output: RefCell<String>,
     fields: RefCell<HashMap<String, FieldRef>>,
-    conditions: RefCell<HashMap<String, Parsed>>,
+    conditions: RefCell<HashMap<String, Rc<Condition>>>,
     /// The fields read since the latest check or wait.
     pub read: RefCell<Vec<FieldRef>>,
 }
@@ -184,22 +181,16 @@ impl Stage {
     pub fn condition(&self, session: &Session, text: &str) -> Done<Rc<Condition>> {
         let mut conditions = self.conditions.borrow_mut();
         if !conditions.contains_key(text) {
-            let mut fields = Vec::new();
-            let find = |path: &str| {
-                let field = session.field(path)?;
-                fields.push(field);
-                Ok((field, session.kernel().type_of(field)))
-            };
-            let parsed = Condition::parse(text, find)
+            let parsed = Condition::new(text, session.kernel())
                 .map_err(|error| format!("in the condition {:?}, {error}", shortened(text)))?;
             if conditions.len() == KEPT_CONDITIONS {
                 conditions.clear();
             }
-            conditions.insert(text.into(), (parsed.into(), fields));
+            conditions.insert(text.into(), parsed.into());
         }
-        let (condition, fields) = &conditions[text];
+        let condition = &conditions[text];
         self.read.borrow_mut().clear();
-        fields.iter().for_each(|&field| self.note_read(field));
+        condition.fields().iter().for_each(|&field| self.note_read(field));
         Ok(condition.clone())
     }
 

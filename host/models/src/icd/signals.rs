@@ -58,6 +58,7 @@ impl Signals {
                     SettingError::in_model(publisher.name(), TABLE, cause)
                 })?;
             let field = publisher.field(&path, &signal.unit, signal.initial().view());
+            publisher.states(field, signal.states().iter().map(|(_, state)| state));
             Ok(SignalField { signal: signal.clone(), field })
         });
         let signals = signals.collect::<Result<_, SettingError>>()?;

@@ -37,6 +37,9 @@ enum Task {
 const FREE: Task = Task::Free { frames: 0 };
 
 impl Task {
+    /// All that [`Self::name`] gives.
+    const NAMES: [&str; 5] = ["free", "search", "move_to_bridgehead", "transfer_to_hospital", "absent"];
+
     fn name(self) -> &'static str {
         match self {
             Self::Free { .. } => "free",
@@ -93,7 +96,7 @@ impl Ambulance {
             body: Body::new(settings, publisher, AMBULANCE)?,
             scene: Scene::new(settings, publisher)?,
             delay: publisher.field("delay", "", check_range("delay", delay, 0.0..=1e9)?),
-            state: publisher.field("state", "", Task::Absent.name()),
+            state: super::publish_state(publisher, Task::Absent.name(), &Task::NAMES),
             step: publisher.cyclic("step", Time::ZERO, FRAME),
             report_free: publisher.raises(&format!("{organization}.ambulance_free"), Type::Bytes),
             bridgeheads: Others::new(settings, publisher, BRIDGEHEAD)?,

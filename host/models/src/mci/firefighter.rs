@@ -45,6 +45,18 @@ enum Task {
 const SEARCH: Task = Task::Search { goal: None };
 
 impl Task {
+    /// All that [`Self::name`] gives.
+    const NAMES: [&str; 8] = [
+        "search",
+        "move_to_patient",
+        "first_aid",
+        "select_destination",
+        "transfer_to_bridgehead",
+        "transfer_to_hospital",
+        "halt",
+        "absent",
+    ];
+
     fn name(self) -> &'static str {
         match self {
             Self::Search { .. } => "search",
@@ -123,7 +135,7 @@ impl Firefighter {
             delay: publisher.field("delay", "", check_range("delay", delay, 0.0..=1e9)?),
             sight: publisher.field("sight", "", check_range("sight", sight, 0.0..=1e9)?),
             range: publisher.field("range", "", check_range("range", range, 0.0..=1e9)?),
-            state: publisher.field("state", "", Task::Absent.name()),
+            state: super::publish_state(publisher, Task::Absent.name(), &Task::NAMES),
             roster: publisher.writes(&format!("{world}.firefighters"), Type::Words),
             revealed: publisher.reads(&format!("{world}.revealed"), Type::Int),
             step: publisher.cyclic("step", Time::ZERO, FRAME),

@@ -15,7 +15,7 @@ mod sites;
 mod world;
 
 use flatsat_bench::{SettingError, Settings};
-use flatsat_kernel::{Publisher, Time};
+use flatsat_kernel::{Field, Publisher, Time};
 
 const WORLD: &str = "mci.world";
 const ORGANIZATION: &str = "mci.organization";
@@ -72,4 +72,10 @@ fn of_each<T>(
     mut declare: impl FnMut(&str) -> T,
 ) -> Result<Vec<T>, SettingError> {
     Ok(all(settings, kind)?.iter().map(|name| declare(&format!("{name}.{item}"))).collect())
+}
+
+fn publish_state(publisher: &mut Publisher, initial: &str, all: &[&str]) -> Field<str> {
+    let state = publisher.field("state", "", initial);
+    publisher.states(state, all.iter().copied());
+    state
 }

@@ -108,6 +108,7 @@ impl Ports {
         if object.has_states() {
             let field = publisher.field::<str>(name, "", &object.labels[object.initial as usize]);
             publisher.on_write(field, written);
+            publisher.states(field, &object.labels);
             self.shown[id] = Shown::State(field);
             routines.extend(object.states().map(|state| (namer.name(&object.labels[state as usize]), state)));
         } else {
