@@ -79,6 +79,7 @@ pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
         switch_over: keys.switch_over,
         retries: keys.retries,
         fail_on: keys.fail_on,
+        wrap: false,
         messages: messages
             .iter()
             .map(|message| row(message, rate(message).and_then(|_| sent_in.next())))

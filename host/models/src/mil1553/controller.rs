@@ -10,7 +10,7 @@ use flatsat_kernel::{
 };
 
 use super::Purposes;
-use super::data::{Data, DataFields, WordField, Written, claim_names, restore_warnings, warnings};
+use super::data::{Data, DataFields, Unused, Written, claim_names};
 use super::schedule::{Row, Schedule, sends_data};
 
 /// What a named message has beside its words.
@@ -43,8 +43,17 @@ pub struct Controller<D = DataFields> {
 
 impl Controller {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        Self::assemble(settings.parse()?, publisher, |publisher, _, name, row, message| {
-            DataFields::publish(publisher, name, message.command.data_words(), &row.data, &row.word_names)
+        let schedule: Schedule = settings.parse()?;
+        let wraps = schedule.wrap;
+        Self::assemble(schedule, publisher, |publisher, _, name, row, message| {
+            DataFields::publish(
+                publisher,
+                name,
+                message.command.data_words(),
+                &row.data,
+                &row.word_names,
+                wraps,
+            )
         })
     }
 }
@@ -139,10 +148,6 @@ impl<D: Data> Controller<D> {
         }
     }
 
-    fn words(&self) -> impl Iterator<Item = &WordField> {
-        self.named.iter().flatten().flat_map(|named| named.data.words())
-    }
-
     fn write(&self, cx: &mut Context, place: usize, written: Written) -> Result<(), Fault> {
         if let Some(named) = &self.named[place] {
             let words = named.data.collect(cx, written)?;
@@ -193,18 +198,15 @@ impl<D: Data> Model for Controller<D> {
 
     fn renew(&mut self, _: Random) -> bool {
         self.has_failed.fill(false);
-        restore_warnings(self.words(), std::iter::repeat(false));
         true
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        pack(&(&self.has_failed, warnings(self.words())))
+        pack(&(&self.has_failed, Unused::new()))
     }
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        let warnings: Vec<bool>;
-        (self.has_failed, warnings) = unpack(state)?;
-        restore_warnings(self.words(), warnings);
+        (self.has_failed, _) = unpack::<(_, Unused)>(state)?;
         Ok(())
     }
 }

@@ -1,11 +1,10 @@
 //! A message's data words as fields: all of them as one list, and the first ones by name.
 
-use std::cell::Cell;
 use std::collections::HashSet;
 
 use flatsat_bench::SettingError;
 use flatsat_core::mil1553::DataWords;
-use flatsat_kernel::{Context, Entry, Fault, Field, Level, Publisher, Type, check_name};
+use flatsat_kernel::{Context, Entry, Fault, Field, Publisher, Type, check_name};
 
 /// The fields through which a terminal or a controller shows one message's words, and is given them.
 pub(crate) trait Data: 'static {
@@ -13,11 +12,6 @@ pub(crate) trait Data: 'static {
     fn initial(&self) -> &[u16];
 
     fn reset(&self, cx: &mut Context);
-
-    /// Those of its fields that have a state to store.
-    fn words(&self) -> &[WordField] {
-        &[]
-    }
 
     /// What the log calls the message, if not by its place in the bench file.
     fn title(&self) -> Option<&str> {
@@ -69,49 +63,33 @@ pub(crate) struct WordField {
     pub field: Field<i64>,
     name: String,
     initial: u16,
-    has_warned: Cell<bool>,
+    wraps: bool,
 }
 
 impl WordField {
-    pub fn publish(publisher: &mut Publisher, name: String, initial: u16) -> Self {
-        Self {
-            field: publisher.field(&name, "", initial.into()),
-            name,
-            initial,
-            has_warned: Cell::new(false),
-        }
+    pub fn publish(publisher: &mut Publisher, name: String, initial: u16, wraps: bool) -> Self {
+        Self { field: publisher.field(&name, "", initial.into()), name, initial, wraps }
     }
 
     pub fn reset(&self, cx: &mut Context) {
         cx.set(self.field, self.initial.into());
     }
 
-    /// The low 16 bits, so that a counter wraps and a negative number is in two's complement.
+    /// A negative number is in two's complement.
     #[inline]
-    pub fn word(&self, cx: &mut Context) -> u16 {
-        let value = cx.get(self.field);
-        if !(i16::MIN.into()..=u16::MAX.into()).contains(&value) && !self.has_warned.replace(true) {
-            let name = &self.name;
-            cx.log(
-                Level::Warning,
-                format_args!("{name} was given {value}, which does not fit a word; its low 16 bits are sent"),
-            );
+    pub fn word(&self, cx: &mut Context) -> Result<u16, Fault> {
+        let (name, value) = (&self.name, cx.get(self.field));
+        match self.wraps || (i16::MIN.into()..=u16::MAX.into()).contains(&value) {
+            true => Ok(value as u16),
+            false => Err(Fault::new(format_args!(
+                "{name} was given {value}, which does not fit a word; `wrap = true` sends its low 16 bits"
+            ))),
         }
-        value as u16
     }
 }
 
-/// Which of these have warned of a value: all the state that they have beside their fields.
-pub(super) fn warnings<'a>(words: impl Iterator<Item = &'a WordField>) -> Vec<bool> {
-    words.map(|word| word.has_warned.get()).collect()
-}
-
-pub(super) fn restore_warnings<'a>(
-    words: impl Iterator<Item = &'a WordField>,
-    warnings: impl IntoIterator<Item = bool>,
-) {
-    words.zip(warnings).for_each(|(word, has_warned)| word.has_warned.set(has_warned));
-}
+/// A list of flags that ends the stored state of a terminal or a controller, and that nothing reads.
+pub(super) type Unused = Vec<bool>;
 
 /// Takes the names of one message or subaddress. `taken` holds those that its model has used so far, and
 /// `beside` the other things that the model publishes under `name`.
@@ -162,12 +140,13 @@ impl DataFields {
         most_words: usize,
         data: &[u16],
         word_names: &[String],
+        wraps: bool,
     ) -> Result<Self, SettingError> {
         check_lengths(most_words, data, word_names)?;
         let list = publisher.field(name, "", data);
         let initial = data.iter().copied().chain(std::iter::repeat(0));
         let named = (word_names.iter().zip(initial))
-            .map(|(word, value)| WordField::publish(publisher, format!("{name}.{word}"), value))
+            .map(|(word, value)| WordField::publish(publisher, format!("{name}.{word}"), value, wraps))
             .collect();
         Ok(Self { name: name.into(), most_words, list, named, initial: data.into() })
     }
@@ -181,10 +160,6 @@ impl Data for DataFields {
     fn reset(&self, cx: &mut Context) {
         cx.set(self.list, &self.initial);
         self.named.iter().for_each(|word| word.reset(cx));
-    }
-
-    fn words(&self) -> &[WordField] {
-        &self.named
     }
 
     fn watch(&self, publisher: &mut Publisher) -> [(Entry, Written); 2] {
@@ -207,7 +182,7 @@ impl Data for DataFields {
         for (word, named) in words.iter_mut().zip(&self.named) {
             match written {
                 Written::List => cx.set(named.field, (*word).into()),
-                Written::Named => *word = named.word(cx),
+                Written::Named => *word = named.word(cx)?,
             }
         }
         if let Written::Named = written {

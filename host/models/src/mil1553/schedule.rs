@@ -29,6 +29,9 @@ pub(crate) struct Schedule {
     #[serde(default)]
     pub retries: Vec<RetryOn>,
     pub fail_on: Option<Vec<StatusBit>>,
+    /// Sends the low 16 bits of a value that does not fit its word, instead of failing the run.
+    #[serde(default)]
+    pub wrap: bool,
     #[serde(default)]
     pub messages: Vec<Row>,
 }

@@ -8,7 +8,7 @@ use flatsat_core::mil1553::{Buffering, Direction, Handled, Legality, MAX_DATA_WO
 use flatsat_kernel::{Context, Entry, Fault, Field, Model, Publisher, Random, Type, ValueRef, pack, unpack};
 use serde::Deserialize;
 
-use super::data::{Data, DataFields, WordField, Written, claim_names, restore_warnings, warnings};
+use super::data::{Data, DataFields, Unused, WordField, Written, claim_names};
 use super::states::{CONDITIONS, States};
 use super::{Mode, Purposes};
 use crate::power::{SWITCH_NAMES, Switch};
@@ -55,6 +55,9 @@ pub(crate) struct TerminalSettings {
     pub vector: u16,
     #[serde(default)]
     pub built_in_test: u16,
+    /// Sends the low 16 bits of a value that does not fit its word, instead of failing the run.
+    #[serde(default)]
+    pub wrap: bool,
     #[serde(default)]
     pub subaddresses: Vec<SubaddressSettings>,
 }
@@ -96,6 +99,7 @@ impl SubaddressSettings {
         &self,
         publisher: &mut Publisher,
         taken: &mut HashSet<String>,
+        wraps: bool,
     ) -> Result<DataFields, SettingError> {
         let prefix = match self.direction {
             Direction::Receive => "rx",
@@ -105,7 +109,7 @@ impl SubaddressSettings {
         let name = self.name.clone().unwrap_or_else(|| format!("{prefix}{}", self.number));
         claim_names(taken, &name, &self.word_names, &[])?;
         let words = check_range("words", self.most_words(), 1..=MAX_DATA_WORDS)?;
-        DataFields::publish(publisher, &name, words, &self.data, &self.word_names)
+        DataFields::publish(publisher, &name, words, &self.data, &self.word_names, wraps)
     }
 }
 
@@ -151,8 +155,10 @@ pub struct Terminal<D = DataFields> {
 
 impl Terminal {
     pub fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        Self::assemble(settings.parse()?, publisher, |publisher, _, subaddress, taken| {
-            subaddress.publish(publisher, taken)
+        let settings: TerminalSettings = settings.parse()?;
+        let wraps = settings.wrap;
+        Self::assemble(settings, publisher, |publisher, _, subaddress, taken| {
+            subaddress.publish(publisher, taken, wraps)
         })
     }
 }
@@ -180,7 +186,7 @@ impl<D: Data> Terminal<D> {
         });
         let [vector, built_in_test] =
             [("vector", settings.vector), ("built_in_test", settings.built_in_test)]
-                .map(|(name, initial)| WordField::publish(publisher, name.into(), initial));
+                .map(|(name, initial)| WordField::publish(publisher, name.into(), initial, settings.wrap));
         conditions.iter().for_each(|&(field, ..)| publisher.on_write(field, status_written));
         [&vector, &built_in_test].into_iter().for_each(|word| publisher.on_write(word.field, status_written));
         let mut terminal = Self {
@@ -237,42 +243,37 @@ impl<D: Data> Terminal<D> {
         }
     }
 
-    fn load(&self, cx: &mut Context) {
+    fn load(&self, cx: &mut Context) -> Result<(), Fault> {
         for (subaddress, fields) in self.preloaded.iter().map(|&place| &self.subaddresses[place]) {
             self.port.write(cx, *subaddress, fields.initial());
         }
-        self.update_status(cx);
+        self.update_status(cx)
     }
 
-    fn power_up(&self, cx: &mut Context) {
+    fn power_up(&self, cx: &mut Context) -> Result<(), Fault> {
         self.conditions.iter().for_each(|&(field, initial, _)| cx.set(field, initial));
         self.vector.reset(cx);
         self.built_in_test.reset(cx);
         cx.set(self.mode_code, -1);
         cx.set(self.mode_data, 0);
         self.subaddresses.iter().for_each(|(_, fields)| fields.reset(cx));
-        self.load(cx);
+        self.load(cx)
     }
 
-    fn words(&self) -> impl Iterator<Item = &WordField> {
-        let data = self.subaddresses.iter().flat_map(|(_, fields)| fields.words());
-        data.chain([&self.vector, &self.built_in_test])
-    }
-
-    fn update_status(&self, cx: &mut Context) {
+    fn update_status(&self, cx: &mut Context) -> Result<(), Fault> {
         let bits = self.conditions.iter().filter(|(field, ..)| cx.get(*field)).map(|(.., bit)| bit).sum();
-        let (vector, built_in_test) = (self.vector.word(cx), self.built_in_test.word(cx));
+        let (vector, built_in_test) = (self.vector.word(cx)?, self.built_in_test.word(cx)?);
         self.port.set_conditions(cx, bits);
         self.port.set_vector_word(cx, vector);
         self.port.set_built_in_test_word(cx, built_in_test);
+        Ok(())
     }
 }
 
 impl<D: Data> Model for Terminal<D> {
     fn start(&mut self, cx: &mut Context) -> Result<(), Fault> {
         self.switch.start(self.port, cx);
-        self.load(cx);
-        Ok(())
+        self.load(cx)
     }
 
     fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
@@ -285,30 +286,27 @@ impl<D: Data> Model for Terminal<D> {
         } else if self.states.owns(entry) {
             if let Some((place, is_raised)) = self.states.handle(entry, argument, self.port, cx) {
                 cx.set(self.conditions[place].0, is_raised);
-                self.update_status(cx);
+                self.update_status(cx)?;
             }
         } else if !self.switch.owns(entry) {
-            self.update_status(cx);
+            self.update_status(cx)?;
         } else if self.switch.handle(entry, self.port, cx) {
-            self.power_up(cx);
+            self.power_up(cx)?;
         }
         Ok(())
     }
 
     fn renew(&mut self, _: Random) -> bool {
         self.switch.renew();
-        restore_warnings(self.words(), std::iter::repeat(false));
         true
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {
-        pack(&(self.switch.is_on, warnings(self.words())))
+        pack(&(self.switch.is_on, Unused::new()))
     }
 
     fn restore(&mut self, state: &[u8]) -> Result<(), Fault> {
-        let warnings: Vec<bool>;
-        (self.switch.is_on, warnings) = unpack(state)?;
-        restore_warnings(self.words(), warnings);
+        (self.switch.is_on, _) = unpack::<(_, Unused)>(state)?;
         Ok(())
     }
 }

@@ -206,6 +206,7 @@ fn a_queue_counts_underruns_and_aborts_the_run_when_it_overflows() {
     };
     let starved = run_for("4ms", &bench("2ms"));
     assert_eq!((words_at(&starved, 2), starved.int("bus.underruns")), (vec![9, 0, 9, 0], 2));
+    assert_eq!(starved.logged("found a queue empty"), 1);
     assert_eq!(
         run_for("4ms", &bench("100us")).failure(),
         "model bus: one: the queue of subaddress 3 is full, with 2 messages"
@@ -288,11 +289,31 @@ fn a_queue_that_overflows_unread_fails_the_run_at_its_end() {
 }
 
 #[test]
-fn a_value_that_does_not_fit_a_word_is_reported_once() {
-    for (value, warnings) in [(-32_769, 1), (-32_768, 0), (65_535, 0), (65_536, 1)] {
-        for field in ["tx2.first", "vector"] {
-            let timeline = format!("[[timeline]]\nevery = \"1ms\"\nwrite = \"one.{field}\"\nvalue = {value}");
-            assert_eq!(run_for("3ms", &timeline).logged(&format!("{field} was given {value}")), warnings);
+fn a_value_that_does_not_fit_a_word_fails_the_run() {
+    for field in ["tx2.first", "vector"] {
+        let write = |value| {
+            run_for("3ms", &format!("[[timeline]]\nat = '1ms'\nwrite = 'one.{field}'\nvalue = {value}"))
+        };
+        for value in [-32_768, 65_535] {
+            assert_eq!(write(value).ending, Ending::Duration);
+        }
+        for value in [-32_769, 65_536] {
+            assert!(write(value).failure().contains(&format!("{field} was given {value}")));
         }
     }
+}
+
+#[test]
+fn a_model_that_wraps_sends_the_low_bits() {
+    let run = run_for(
+        "1ms",
+        r#"minor_frame = "1ms"
+        wrap = true
+        messages = [{ name = "put", to = { terminal = 1, subaddress = 1 }, word_names = ["count"] }]
+        [[timeline]]
+        at = "0s"
+        write = "bc.put.count"
+        value = 70000"#,
+    );
+    assert_eq!(words_at(&run, 1), [4464]);
 }

@@ -46,7 +46,7 @@ const OFF: ValueRef = ValueRef::Bool(false);
 fn a_bus_with_faults_retries_and_queues() {
     let deeds = [
         (1, "bus.inject", ValueRef::Text("id = 'noise'\nkind = 'dead_bus'\nprobability = 0.3")),
-        (1, "one.vector", ValueRef::Int(1 << 20)),
+        (1, "one.vector", ValueRef::Int(1 << 15)),
         (2, "one.tx3", ValueRef::Words(&[5])),
         (2, "bc.put.count", ValueRef::Int(1 << 20)),
         (3, "bus.a_cut", ON),
