@@ -59,7 +59,7 @@ fn what_cannot_go_on_ends_with_the_reason() {
 fn a_duration_ends_a_program_that_does_not() {
     let Some(desk) = desk_doing(r#"print("no end"); for (;;) {}"#) else { return };
     assert_eq!(
-        desk.run("exec guest.elf --for 3ms --speed 2").fails(0, "has not ended").stdout,
+        desk.run("exec guest.elf --for 3ms --speed 2").fails(3, "has not ended").stdout,
         "hello\nno end"
     );
 }

@@ -242,7 +242,10 @@ fn a_stack_overflow_stops_and_a_refused_write_is_explained() {
     let commands = "set *(int *) 0x10000000 = 1; set $npc = 1; continue; continue";
     let printed = debug(&desk, "guest.elf", &address, commands);
     assert_shows(&printed, &["stack overflow in task \"tSecond\"", "signal SIGSEGV", "exited normally"]);
-    assert_shows(&bench.finish().succeeds().stderr, &["takes 4 bytes at 0x10000000", "cannot hold 0x1:"]);
+    assert_shows(
+        &bench.finish().fails(3, "has not ended").stderr,
+        &["takes 4 bytes at 0x10000000", "cannot hold 0x1:"],
+    );
 }
 
 #[test]

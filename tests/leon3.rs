@@ -67,6 +67,20 @@ fn writes_reach_memory_and_a_routine_reads_it() {
 }
 
 #[test]
+fn a_stimulus_names_a_variable_in_a_list_or_by_kind() {
+    for aim in ["target = 'obc', field = ['tiny']", "field = ['obc.tiny']", "kind = 'leon3', field = 'tiny'"]
+    {
+        let Some(desk) = counting("") else { return };
+        let stimulus =
+            format!("stimuli.s={{ inject = 'value', at = '900us', value = 7, {aim} }}").replace(' ', "");
+        assert_eq!(
+            desk.run(&format!("run bench.toml --for 1ms --json --set {stimulus}")).json()["values"]["obc.tiny"],
+            7
+        );
+    }
+}
+
+#[test]
 fn without_dwarf_a_variable_has_its_symbols_size() {
     let Some(desk) = with_bench(desk_with("variables.c", &[]), "variables = [\"tiny\"]") else { return };
     assert_eq!(desk.run("run bench.toml --for 1ms --json").json()["values"]["obc.tiny"], 251);
@@ -177,6 +191,16 @@ fn a_uart_reaches_a_model_through_fields_or_routines() {
             said.lines().filter_map(|line| Some(line.split_once("twin: uart: ")?.1)).collect();
         assert_eq!(lines, ["hello", "hello", "ok", "."]);
     }
+}
+
+#[test]
+fn an_unfinished_line_is_kept_when_another_model_fails_the_run() {
+    let rest = "[models.twin]\nkind = \"leon3\"\nprogram = \"guest.elf\"\n\
+        [[timeline]]\nat = \"1ms\"\ncall = \"obc.uart.receive\"\nargument = [111, 107]\n\
+        [[timeline]]\nat = \"50ms\"\ncall = \"twin.read_memory\"\nargument = \"nowhere\"\n";
+    let Some(desk) = with_bench(desk_doing("echo()"), rest) else { return };
+    let said = desk.run("run bench.toml --for 1s").fails(1, "nowhere").stderr;
+    assert!(said.contains("obc: uart: ok"), "{said}");
 }
 
 #[test]

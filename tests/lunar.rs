@@ -58,12 +58,13 @@ fn a_stuck_model_says_what_it_waits_for() {
         "door.opl",
         "Door can be shut or open.\nVisiting zooms into Knocking and Entering.\nEntering requires open Door.",
     );
-    let result = desk.run("opm run door.opl --json").json();
+    let printed = desk.run("opm run door.opl --json").fails(3, "the model is stuck").stdout;
+    let result: serde_json::Value = serde_json::from_str(&printed).unwrap();
     assert_eq!((&result["ending"], &result["firings"]), (&json!("idle"), &json!(2)));
     assert_eq!(result["waiting"], json!(["Entering: until Door is open"]));
     assert_eq!(result["cannot_start"], json!(["Entering: it never happens that Door is open"]));
     assert_eq!(result["unreached"], json!(["Door: open (nothing can lead there)"]));
-    assert!(desk.run("opm run door.opl").succeeds().stdout.contains("the model is stuck"));
+    assert!(desk.run("opm run door.opl").fails(3, "").stdout.contains("the model is stuck"));
 }
 
 #[test]

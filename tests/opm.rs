@@ -73,8 +73,9 @@ fn a_federation_reports_its_conflicts() {
     let desk = airlock();
     desk.write("slow.opl", "Opening lasts 5 minutes.\nOpening requires Key.\n");
     desk.write("quick.opl", "Opening lasts 1 minute.\nOpening requires Key.\n");
-    let done = desk.run("opm export airlock.opl slow.opl quick.opl --out out --json").fails(0, "conflict: ");
-    assert_eq!(done.json()["conflicts"].as_array().unwrap().len(), 1);
+    let done = desk.run("opm export airlock.opl slow.opl quick.opl --out out --json").fails(1, "conflict: ");
+    let result: serde_json::Value = serde_json::from_str(&done.stdout).unwrap();
+    assert_eq!(result["conflicts"].as_array().unwrap().len(), 1);
     assert!(desk.text("out/report.html").contains("The models disagree"));
     assert!(["Key", "Hatch"].iter().all(|name| desk.text("out/fom.xml").contains(name)));
 }

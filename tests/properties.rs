@@ -99,7 +99,8 @@ fn an_interrupted_run_leaves_open_what_it_has_not_reached() {
     let mut run = desk.start("run bench.toml --speed 1 --no-record --json");
     run.word_after("until all properties are decided");
     run.signal("INT");
-    let result = run.finish().json();
+    let result: Value =
+        serde_json::from_str(&run.finish().fails(3, "before it had decided someday").stdout).unwrap();
     assert_eq!((&result["ending"], &result["properties"][0]["holds"]), (&json!("interrupted"), &Value::Null));
 }
 

@@ -63,7 +63,7 @@ fn tasks_are_listed_and_a_bad_list_is_only_an_answer() {
 fn only_the_frame_that_crosses_the_limit_is_reported() {
     for (frames, reports) in [(3, 0), (4, 1)] {
         let Some(desk) = desk_with_tasks(&format!("descend(blocks[1].base, {frames})")) else { return };
-        let said = desk.run("exec guest.elf --for 1ms").succeeds().stderr;
+        let said = desk.run("exec guest.elf --for 1ms").fails(3, "has not ended").stderr;
         for part in ["stack overflow in task \"tSecond\"", "ends 32 bytes past"] {
             assert_eq!(said.matches(part).count(), reports, "{said}");
         }
@@ -73,8 +73,8 @@ fn only_the_frame_that_crosses_the_limit_is_reported() {
 #[test]
 fn both_engines_give_one_trace_and_it_replaces_no_file() {
     let Some(desk) = desk_with_tasks("") else { return };
-    desk.run("exec guest.elf --for 1ms --perfetto one").succeeds();
-    desk.run("exec guest.elf --for 1ms --perfetto other --interpret").succeeds();
+    desk.run("exec guest.elf --for 1ms --perfetto one").fails(3, "has not ended");
+    desk.run("exec guest.elf --for 1ms --perfetto other --interpret").fails(3, "has not ended");
     desk.run("exec guest.elf --for 1ms --perfetto one").fails(2, "is not overwritten");
     assert_eq!(desk.read("one"), desk.read("other"));
     let trace = String::from_utf8_lossy(&desk.read("one")).into_owned();
@@ -115,11 +115,12 @@ fn an_rtems_stack_ends_above_the_checkers_pattern() {
         // The first frame just fits, and the third is not the task's first overflow.
         let deed = format!("dig({room}); dig({room} + 8); dig({room} + 16)");
         let Some(desk) = desk_like_rtems(shape, has_checker, &deed, "-g") else { return };
-        let said = desk.run("exec guest.elf --for 2ms").succeeds().stderr;
+        let said = desk.run("exec guest.elf --for 2ms").fails(3, "has not ended").stderr;
         for part in ["stack overflow in task", "(0x0a010003)", "ends 8 bytes past", "stack of 2048 bytes"] {
             assert_eq!(said.matches(part).count(), 1, "{said}");
         }
-        let unwatched = desk.run("exec guest.elf --for 2ms --set tasks.watch=false").succeeds().stderr;
+        let unwatched =
+            desk.run("exec guest.elf --for 2ms --set tasks.watch=false").fails(3, "has not ended").stderr;
         assert!(!unwatched.contains("overflow"), "{unwatched}");
     }
 }

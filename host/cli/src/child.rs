@@ -123,6 +123,7 @@ pub fn work() -> Result<(), Failure> {
     match job {
         Job::Repeat(repetition) => repetition.run(&interruption),
         Job::Node { source, overrides, name, server, keys } => {
+            crate::process::start_hashing();
             let mut plan = Plan::parse(source, overrides, &flatsat_models::registry())?;
             plan.site.is_spawned = true;
             let checked = Arc::new(AtomicBool::new(false));

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use flatsat_bench::{Override, Source};
 use flatsat_campaign::JOURNAL;
-use flatsat_kernel::Speed;
+use flatsat_kernel::{Speed, Time};
 use flatsat_plugin::{TEMPLATES, Template};
 
-use crate::run::{self, Options, folder};
-use crate::{Failure, terminal, verify};
+use crate::run::{self, Options};
+use crate::{Failure, folder, terminal, verify};
 
 pub const DEFAULT: &str = "obsw";
 const BENCH: &str = "bench.toml";
@@ -82,6 +82,10 @@ const DEMOS: &[Demo] = &[
 const IDLE_KEYS: [(&str, &str); 2] = [("obsw", "models.operator.idle"), ("camera", "models.fetcher.idle")];
 /// The demos in which too little happens in real time, and the speed at which they are watched.
 const WATCHED_SPEEDS: [(&str, f64); 1] = [("lunar", 300.0)];
+/// The demos that could go on for ever, and would be over before anyone had looked.
+const ENDLESS: [&str; 4] = ["mixed", "aocs", "busload", "signals"];
+/// How long those are watched. The limit keeps a forgotten run's recording from filling the disk.
+const WATCHED_FOR: Time = Time::from_secs(3600);
 
 impl Demo {
     /// Makes a run one to watch, in whatever the user has not chosen.
@@ -90,6 +94,12 @@ impl Demo {
             WATCHED_SPEEDS.iter().find(|(name, _)| *name == self.name).map_or(1.0, |(_, speed)| *speed);
         options.speed.get_or_insert(Speed::Factor(speed));
         options.steering.stays = true;
+        if ENDLESS.contains(&self.name)
+            && !matches!(options.speed, Some(Speed::Max))
+            && options.overrides.iter().all(|set| set.key != "bench.duration")
+        {
+            options.duration.get_or_insert(WATCHED_FOR);
+        }
         if let Some(&(_, key)) = IDLE_KEYS.iter().find(|(name, _)| *name == self.name)
             && options.overrides.iter().all(|set| set.key != key)
         {
@@ -106,6 +116,10 @@ fn write(file: &Path, content: &[u8]) -> Result<(), Failure> {
     folder::write_new(file, content)
         .with_context(|| format!("cannot write {}", file.display()))
         .map_err(Failure::run)
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    DEMOS.iter().map(|demo| demo.name)
 }
 
 fn find(name: &str) -> Result<&'static Demo, Failure> {
@@ -144,7 +158,7 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
         files,
         base: None,
     };
-    options.placement.spawn_by_default();
+    options.placement.spawn_by_default(options.steering.control.is_some());
     if options.console.is_wanted() {
         demo.prepare_for_console(&mut options);
     }
@@ -176,6 +190,7 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
 fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), Failure> {
     let Options {
         duration,
+        longest: _,
         seed,
         speed,
         out,
@@ -194,7 +209,6 @@ fn run_campaign(demo: &Demo, jobs: Option<u16>, options: Options) -> Result<(), 
         || perfetto != Default::default()
         || no_record
         || steering != Default::default()
-        || placement.control.is_some()
     {
         return Err(Failure::input(anyhow!(
             "the demo {0} is a campaign, and these options are for one run; copy it out with \

@@ -86,9 +86,9 @@ pub fn run(
     });
     let source = Source { text: BENCH.into(), ..Default::default() };
     let plan = Plan::parse(source, overrides.collect(), &flatsat_models::registry()).map_err(refusal)?;
-    coverage.clear()?;
     let plan = coverage.apply(plan)?;
     perfetto.check_unused()?;
+    coverage.clear()?;
     let mut bench = plan.build_local().map_err(refusal)?;
     bench.kernel.add_observer(Box::new(Log));
     perfetto.observe(&mut bench)?;
@@ -112,8 +112,7 @@ pub fn run(
             Err(Failure::run(anyhow!("at {}: the board has nothing left to do", report.simulated)))
         }
         (Ending::Duration, _) => {
-            say(format_args!("the program has not ended after {}", report.simulated));
-            Ok(0)
+            Err(Failure::undecided(anyhow!("the program has not ended after {}", report.simulated)))
         }
     }
 }

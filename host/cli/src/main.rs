@@ -3,11 +3,15 @@
 mod bus;
 mod check;
 mod child;
+mod completions;
 mod console;
 mod coverage;
 mod demo;
 mod exec;
 mod failure;
+mod folder;
+#[cfg(test)]
+mod help_examples;
 mod join;
 mod link;
 mod models;
@@ -16,8 +20,10 @@ mod opm;
 mod perfetto;
 mod process;
 mod run;
+mod schema;
 mod terminal;
 mod test;
+mod verdicts;
 mod verify;
 
 use std::path::PathBuf;
@@ -66,6 +72,9 @@ enum Command {
     Run {
         #[arg(value_name = "BENCH.toml")]
         bench: PathBuf,
+        /// For a program that starts a bench, and holds a pipe to it
+        #[arg(long, hide = true)]
+        end_with_stdin: bool,
         #[command(flatten)]
         options: run::Options,
     },
@@ -110,29 +119,30 @@ enum Command {
     /// Flash an I/O board, and read its log
     #[command(subcommand, after_help = "Example:\n  flatsat node flash")]
     Node(node::Command),
+    /// Print a JSON Schema of bench and campaign files, for editors
+    #[command(after_help = "Example:\n  flatsat schema > flatsat.schema.json")]
+    Schema,
+    /// Print a script that makes a shell complete flatsat's arguments
+    #[command(after_help = "Examples:\n  \
+        flatsat completions bash > ~/.local/share/bash-completion/completions/flatsat\n  \
+        flatsat completions fish > ~/.config/fish/completions/flatsat.fish")]
+    Completions { shell: clap_complete::Shell },
     #[command(name = child::COMMAND, hide = true)]
     Child,
     #[command(name = flatsat_campaign::workers::COMMAND, hide = true)]
     Worker,
-    #[command(name = flatsat_campaign::evidence::COMMAND, hide = true)]
-    Witness,
 }
 
 fn main() -> ExitCode {
-    let command = Command::parse();
-    if matches!(
-        command,
-        Command::Demo { list: false, .. } | Command::Run { .. } | Command::Join(_) | Command::Child
-    ) {
-        process::start_hashing();
-    }
-    let outcome = match command {
+    let outcome = match Command::parse() {
         Command::Demo { list: true, .. } => demo::list(),
         Command::Demo { name, jobs, options, .. } => demo::run(&name, jobs, options),
-        Command::New { dir, from } => demo::copy(&from, &dir),
-        Command::Run { bench, options } => Source::read(&bench)
-            .map_err(Failure::input)
-            .and_then(|source| run::run(source, &run::name_of(&bench), options)),
+        Command::New { dir, from } => demo::copy(&from, &dir).and_then(|()| schema::write_for_editors(&dir)),
+        Command::Run { bench, end_with_stdin, options } => {
+            (if end_with_stdin { process::end_with_stdin() } else { Ok(()) })
+                .and_then(|()| Ok(Source::read(&bench)?))
+                .and_then(|source| run::run(source, &run::name_of(&bench), options))
+        }
         Command::Test(options) => test::run(options),
         Command::Verify { campaign, options } => verify::run(&campaign, options),
         Command::Check(options) => check::run(options),
@@ -143,10 +153,9 @@ fn main() -> ExitCode {
         Command::Link(command) => link::run(command),
         Command::Bus(command) => bus::run(command),
         Command::Node(command) => node::run(command),
+        Command::Schema => terminal::print(schema::text()),
+        Command::Completions { shell } => completions::run(shell),
         Command::Child => child::work(),
-        Command::Witness => {
-            flatsat_campaign::evidence::serve(&flatsat_models::registry()).map_err(Failure::input)
-        }
         Command::Worker => child::work_for_campaign(),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

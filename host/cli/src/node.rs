@@ -20,6 +20,7 @@ static QEMU_IMAGE: &[u8] = &Aligned(*include_bytes!("../firmware/qemu.elf")).0;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show the debug probes and serial ports of this machine
+    #[command(after_help = "Example:\n  flatsat node list")]
     List,
     /// Write the firmware to an STM32F405 board, verify it and start it
     #[command(after_help = "Examples:\n  flatsat node flash\n  flatsat node flash --dry-run")]
@@ -86,11 +87,7 @@ fn built_in(elf: &[u8]) -> Result<Image<'_>, Failure> {
 fn with_image(file: Option<&Path>, act: impl FnOnce(&Image) -> Result<(), Failure>) -> Result<(), Failure> {
     let Some(file) = file else { return act(&built_in(BOARD_IMAGE)?) };
     let bad = |error: anyhow::Error| Failure::input(error.context(file.display().to_string()));
-    let mut elf = Vec::new();
-    let read = File::open(file).and_then(|file| file.take(Image::MAX_BYTES + 1).read_to_end(&mut elf));
-    if read.map_err(|error| bad(error.into()))? as u64 > Image::MAX_BYTES {
-        return Err(bad(anyhow!("an image has at most {} MiB", Image::MAX_BYTES >> 20)));
-    }
+    let elf = flatsat_bench::read_at_most(file, Image::MAX_BYTES).map_err(|error| bad(error.into()))?;
     act(&Image::parse(&elf).map_err(|error| bad(error.into()))?)
 }
 

@@ -11,8 +11,7 @@ use flatsat_kernel::{Fault, FieldType, Level, Observation, Observer, Subject, Ti
 use flatsat_leon3::Switch;
 use flatsat_record::perfetto::Writer;
 
-use crate::Failure;
-use crate::run::folder;
+use crate::{Failure, folder};
 
 #[derive(clap::Args, Clone, Default, PartialEq, Eq)]
 pub struct Perfetto {

@@ -1,21 +1,24 @@
 //! `flatsat test`: runs each script on a bench of its own.
 
+mod find;
+
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self, BufWriter};
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
-use flatsat_bench::{Override, Plan, Source};
-use flatsat_kernel::{Ending, Interruption, Speed, Time, parse_duration};
+use flatsat_bench::{Override, Source};
+use flatsat_kernel::{Ending, Speed, Time, parse_duration};
 use flatsat_script::{Case, Outcome, Problem, Script, Surroundings, Verdict, write_junit};
 use serde_json::json;
 
 use crate::coverage::Coverage;
 use crate::process::catch_interruption;
-use crate::run::{self, Pilot, Placement, folder};
-use crate::{Failure, terminal};
+use crate::run::{self, Pilot, Placement};
+use crate::{Failure, folder, terminal};
 
 /// The duration of a bench that has none, so that a script that waits for ever comes to an end.
 const LONGEST: Time = Time::from_secs(24 * 3600);
@@ -24,7 +27,7 @@ const STACK_BYTES: usize = 512 << 20;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Scripts, or folders with *.rhai files in them or one level down
+    /// Scripts, or folders with *.rhai files in or beneath them
     #[arg(value_name = "DIR|FILE", default_value = ".")]
     scripts: Vec<PathBuf>,
     /// The bench [default: bench.toml beside each script, or one folder up]
@@ -64,7 +67,7 @@ pub struct Options {
 }
 
 pub fn run(mut options: Options) -> Result<(), Failure> {
-    options.placement.spawn_by_default();
+    options.placement.spawn_by_default(false);
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || options.test_all());
     let thread = thread.context("cannot start a thread for the scripts").map_err(Failure::run)?;
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -72,53 +75,49 @@ pub fn run(mut options: Options) -> Result<(), Failure> {
 
 impl Options {
     fn test_all(&self) -> Result<(), Failure> {
-        let files = find_scripts(&self.scripts).map_err(Failure::input)?;
+        let files = find::scripts(&self.scripts).map_err(Failure::input)?;
         self.out.as_deref().map_or(Ok(()), folder::check_unused)?;
         let junit = self
             .junit
             .as_deref()
-            .map(|path| run::folder::create_report(path, "<?xml"))
+            .map(|path| folder::create_report(path, folder::JUNIT))
             .transpose()
             .map_err(Failure::input)?;
         self.coverage.clear()?;
         let interruption = catch_interruption()?;
-        let (mut cases, mut names, mut first_trouble) = (Vec::new(), HashSet::new(), None);
+        let results = Arc::new(Results {
+            files: files.iter().map(|path| path.display().to_string()).collect(),
+            cases: Mutex::default(),
+            junit: junit.zip(self.junit.clone()),
+            json: self.json,
+        });
+        let (mut names, mut first_trouble) = (HashSet::new(), None);
         for path in files {
             let (file, start) = (path.display().to_string(), Instant::now());
             let out = self.out.as_ref().map(|out| out.join(unused_name(&path, &mut names)));
+            let so_far = results.clone();
+            let surroundings = Surroundings {
+                interruption: interruption.clone(),
+                timeout: Duration::from(self.timeout),
+                give_up: Arc::new(move |cause| so_far.give_up(cause, start.elapsed())),
+            };
             let outcome = match Source::read(&path).map(Script::compile) {
                 _ if interruption.is_requested() => Ok(not_run(&file, "not run: interrupted".into())),
-                Err(error) => Err((not_run(&file, error.cause), None)),
-                Ok(Err(problem)) => Err((unfinished(problem), None)),
-                Ok(Ok(script)) => (self.test(&script, &path, out, &interruption))
-                    .map_err(|failure| (not_run(&file, failure.for_peers().to_string()), Some(failure))),
+                Err(error) => Err((not_run(&file, error.cause.clone()), error.into())),
+                Ok(Err(problem)) => {
+                    Err((unfinished(problem), Failure::input(anyhow!("{file} does not compile"))))
+                }
+                Ok(Ok(script)) => (self.test(&script, &path, out, surroundings))
+                    .map_err(|failure| (not_run(&file, failure.for_peers().to_string()), failure)),
             };
             let outcome = outcome.unwrap_or_else(|(outcome, failure)| {
-                let unreadable = || Failure::input(anyhow!("{file} does not compile"));
-                first_trouble.get_or_insert(failure.unwrap_or_else(unreadable));
+                first_trouble.get_or_insert(failure);
                 outcome
             });
-            let case = Case { file, outcome, wall: start.elapsed() };
-            if !self.json {
-                terminal::print(shown(&case))?;
-            }
-            cases.push(case);
+            results.add(Case { file, outcome, wall: start.elapsed() })?;
         }
-        if let Some((file, path)) = junit.zip(self.junit.as_ref()) {
-            let written = write_junit(BufWriter::new(file), "flatsat", &cases);
-            written.with_context(|| format!("cannot write {}", path.display())).map_err(Failure::run)?;
-        }
-        let failed = cases.iter().filter(|case| result(case).1.is_some()).count();
-        let passed = cases.len() - failed;
-        terminal::print(match self.json {
-            true => {
-                let scripts: Vec<_> = cases.iter().map(to_json).collect();
-                json!({"passed": passed, "failed": failed, "scripts": scripts}).to_string()
-            }
-            false => format!("{passed} passed, {failed} failed"),
-        })?;
-        let verdict = || Failure::run(anyhow!("{failed} of {} scripts did not pass", cases.len()));
-        first_trouble.or_else(|| (failed > 0).then(verdict)).map_or(Ok(()), Err)
+        let verdict = results.conclude()?;
+        first_trouble.or(verdict).map_or(Ok(()), Err)
     }
 
     fn test(
@@ -126,13 +125,13 @@ impl Options {
         script: &Script,
         path: &Path,
         out: Option<PathBuf>,
-        interruption: &Interruption,
+        surroundings: Surroundings,
     ) -> Result<Outcome, Failure> {
-        let bench = self.bench.clone().map_or_else(|| bench_near(path), Ok)?;
+        let bench = self.bench.clone().map_or_else(|| find::bench_near(path), Ok)?;
         let source = Source::read(&bench)?;
-        let plan = Plan::parse(source.clone(), self.overrides.clone(), &flatsat_models::registry())?;
         let options = run::Options {
-            duration: self.duration.or(plan.duration).or(Some(LONGEST)),
+            duration: self.duration,
+            longest: Some(LONGEST),
             seed: self.seed,
             speed: self.speed,
             no_record: out.is_none(),
@@ -143,15 +142,14 @@ impl Options {
             placement: self.placement.clone(),
             ..run::Options::default()
         };
-        let surroundings =
-            Surroundings { interruption: interruption.clone(), timeout: Duration::from(self.timeout) };
+        let interruption = surroundings.interruption.clone();
         let mut outcome = None;
         let pilot: Pilot = Box::new(|session| {
             outcome = Some(script.run(session, surroundings));
             session.ending().unwrap_or_else(|| Ending::Stopped("the end of the script".into()))
         });
         let run::Outcome { report, violated, .. } =
-            run::conduct(source, &run::name_of(&bench), &options, interruption, Some(pilot))?;
+            run::conduct(source, &run::name_of(&bench), &options, &interruption, Some(pilot))?;
         let mut outcome = outcome.context("the script was not started").map_err(Failure::run)?;
         // A node's last answers, the closing of the recordings and the last verdicts come after the script's end.
         let cause = match report.ending {
@@ -166,52 +164,56 @@ impl Options {
     }
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+/// Shared with the thread that watches the clock, since the scripts' own may be stuck in a model.
+struct Results {
+    files: Vec<String>,
+    cases: Mutex<Vec<Case>>,
+    junit: Option<(File, PathBuf)>,
+    json: bool,
 }
 
-fn find_scripts(given: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    fn beneath(folder: &Path, levels: u8) -> io::Result<Vec<PathBuf>> {
-        let mut scripts = Vec::new();
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let (path, is_hidden) = (entry.path(), entry.file_name().as_encoded_bytes().starts_with(b"."));
-            match path.is_dir() {
-                true if !is_hidden && levels > 0 => scripts.extend(beneath(&path, levels - 1)?),
-                false if !is_hidden && has_extension(&path, "rhai") => {
-                    scripts.push(path.strip_prefix(".").unwrap_or(&path).into())
-                }
-                _ => {}
-            }
+impl Results {
+    fn cases(&self) -> MutexGuard<'_, Vec<Case>> {
+        self.cases.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn add(&self, case: Case) -> Result<(), Failure> {
+        let printed = if self.json { Ok(()) } else { terminal::print(shown(&case)) };
+        self.cases().push(case);
+        printed
+    }
+
+    /// Writes the reports, and gives the failure if a script did not pass.
+    fn conclude(&self) -> Result<Option<Failure>, Failure> {
+        let cases = self.cases();
+        if let Some((file, path)) = &self.junit {
+            let written = write_junit(BufWriter::new(file), "flatsat", &cases);
+            written.with_context(|| format!("cannot write {}", path.display())).map_err(Failure::run)?;
         }
-        scripts.sort();
-        Ok(scripts)
+        let failed = cases.iter().filter(|case| result(case).1.is_some()).count();
+        let passed = cases.len() - failed;
+        terminal::print(match self.json {
+            true => {
+                let scripts: Vec<_> = cases.iter().map(to_json).collect();
+                json!({"passed": passed, "failed": failed, "scripts": scripts}).to_string()
+            }
+            false => format!("{passed} passed, {failed} failed"),
+        })?;
+        Ok((failed > 0).then(|| Failure::run(anyhow!("{failed} of {} scripts did not pass", cases.len()))))
     }
-    let mut scripts = Vec::new();
-    for path in given {
-        let name = || path.display().to_string();
-        let is_folder = fs::metadata(path).with_context(name)?.is_dir();
-        let found = if is_folder { beneath(path, 1).with_context(name)? } else { vec![path.clone()] };
-        anyhow::ensure!(!found.is_empty(), "{}: no script (*.rhai) is in this folder or one below", name());
-        anyhow::ensure!(
-            !has_extension(path, "toml"),
-            "{}: this is no script; name a bench with --bench",
-            name()
-        );
-        scripts.extend(found);
-    }
-    Ok(scripts)
-}
 
-fn bench_near(script: &Path) -> Result<PathBuf, Failure> {
-    let folder = script.parent().unwrap_or(Path::new(""));
-    let above = if folder.file_name().is_some() { folder.with_file_name("") } else { folder.join("..") };
-    let found =
-        [folder, &above].map(|folder| folder.join("bench.toml")).into_iter().find(|bench| bench.is_file());
-    found.ok_or_else(|| {
-        let script = script.display();
-        Failure::input(anyhow!("no bench.toml is beside {script} or one folder up; name one with --bench"))
-    })
+    /// Reports the present script as hung and the rest as not run, and ends the process.
+    fn give_up(&self, cause: String, wall: Duration) {
+        let (done, mut hung) = (self.cases().len(), Some((cause, wall)));
+        for file in &self.files[done..] {
+            let (cause, wall) =
+                hung.take().unwrap_or(("not run: an earlier script hung".into(), Duration::ZERO));
+            // Without a terminal, the JUnit report must still be written.
+            let _ = self.add(Case { file: file.clone(), outcome: not_run(file, cause), wall });
+        }
+        self.conclude().unwrap_or_else(Some).map(Failure::report);
+        std::process::exit(1)
+    }
 }
 
 /// The script's name, with a number if another has it too.

@@ -15,10 +15,10 @@ use flatsat_campaign::results::Results;
 use flatsat_campaign::statistics::Verdict;
 use flatsat_campaign::{Campaign, JOURNAL, Sitting, Standing};
 
-use crate::Failure;
 use crate::process::catch_interruption;
-use crate::run::{self, Placement, folder};
+use crate::run::{self, Placement};
 use crate::terminal::{self, Progress, say};
+use crate::{Failure, folder};
 use console::Console;
 pub use console::{GRACE, Repetition};
 
@@ -26,7 +26,6 @@ pub use console::{GRACE, Repetition};
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args, Clone, Default)]
-#[command(mut_arg("control", |control| control.hide(true)))]
 pub struct Options {
     /// The seed from which each run's seed derives, instead of the bench's
     #[arg(long, value_name = "N")]

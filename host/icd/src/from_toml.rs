@@ -27,6 +27,8 @@ struct File {
 }
 
 pub(crate) fn read(bytes: &[u8], table: &mut Assembly) -> Result<(), String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let bytes = if is_malformed { bytes } else { text.as_bytes() };
     let Version { format } = toml::from_slice(bytes).map_err(|error| error.to_string())?;
     if format != FORMAT {
         return Err(format!("this is format {format}, and this flatsat reads format {FORMAT}"));

@@ -21,13 +21,14 @@ mod entry;
 mod from_csv;
 mod from_toml;
 mod signal;
+mod tolerances;
 
 use std::path::Path;
 
 use flatsat_core::mil1553::{Command, Record, Status};
 
-pub use encoding::Encoding;
 pub use signal::{Misfit, Signal};
+pub use tolerances::Tolerances;
 
 pub const MAX_TABLE_BYTES: usize = 16 << 20;
 /// The first column of a decoded recording, so no signal has this name.

@@ -15,7 +15,7 @@ pub mod report;
 pub use index::{Change, Index};
 pub use merge::{Conflict, merge};
 pub use model::Model;
-pub use read::read;
+pub use read::{MAX_BYTES, read};
 
 /// Why a model is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

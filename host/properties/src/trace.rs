@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use flatsat_bench::SettingError;
-use flatsat_expr::Source;
+use flatsat_expr::{Condition, Source};
 use flatsat_kernel::{Time, Type, Value, ValueRef, nearest};
 use flatsat_record::spreadsheet::{self, Row, Sheet};
 
@@ -36,8 +36,8 @@ pub struct Checked {
     /// The first row's time in nanoseconds.
     pub start: i64,
     pub duration: Time,
-    /// The columns without a value at the start, and when each got one. Only text may never get one.
-    pub late: Vec<(String, Option<Time>)>,
+    /// What the verdicts may owe to the table rather than to what it records.
+    pub warnings: Vec<String>,
 }
 
 /// A column, read as one type.
@@ -46,6 +46,11 @@ struct Field {
     column: usize,
     value: Value,
     known_from: Option<Time>,
+    /// The first lines on which it is not a number, and on which the row ends before it.
+    nan_line: Option<u64>,
+    short_line: Option<u64>,
+    /// The texts that it is compared with and has not yet been, each with a cell that differs only in case.
+    unmet: Vec<(String, Option<String>)>,
 }
 
 struct Fields(Vec<Field>);
@@ -105,9 +110,10 @@ pub fn check_trace(properties: &[Property], table: impl Read) -> Result<Checked,
     }
     let duration = since_start(instant);
     checker.see(duration);
-    let late = checker.late().map_err(|cause| spreadsheet::Error { line: header_line, cause })?;
+    let warnings =
+        checker.warnings(start).map_err(|cause| spreadsheet::Error { line: header_line, cause })?;
     let verdicts = checker.monitors.iter().map(|(monitor, _)| monitor.verdict()).collect();
-    Ok(Checked { verdicts, rows, start, duration, late })
+    Ok(Checked { verdicts, rows, start, duration, warnings })
 }
 
 /// Refuses a header which says that the column is not the time in seconds.
@@ -177,11 +183,23 @@ impl Checker {
         let (conditions, Readings(readings)) = bind(properties, |name| column_of(name, header).map(drop))?;
         let field = |(name, kind): (String, Type)| {
             let column = column_of(&name, header).expect("binding has admitted the name");
-            Field { name, column, value: Value::default_of(kind), known_from: None }
+            Field {
+                name,
+                column,
+                value: Value::default_of(kind),
+                known_from: None,
+                nan_line: None,
+                short_line: None,
+                unmet: Vec::new(),
+            }
         };
+        let mut fields: Vec<_> = readings.into_iter().map(field).collect();
+        for compared in conditions.iter().flat_map(Conditions::iter).flat_map(Condition::texts) {
+            fields[compared.field].unmet.push((compared.text.clone(), None));
+        }
         Ok(Self {
             monitors: properties.iter().map(Monitor::new).zip(conditions).collect(),
-            fields: Fields(readings.into_iter().map(field).collect()),
+            fields: Fields(fields),
             is_own: header[0] == OWN_TIME_COLUMN,
         })
     }
@@ -205,19 +223,29 @@ impl Checker {
         }
     }
 
-    fn late(&self) -> Result<Vec<(String, Option<Time>)>, String> {
-        let mut late = Vec::new();
-        for Field { name, value, known_from, .. } in &self.fields.0 {
-            if known_from.is_none() && !matches!(value, Value::Text(_)) {
-                return Err(format!("{name} has no value in any row"));
+    /// Refuses a column on which a property would hold only because nothing in it can match.
+    fn warnings(&self, start: i64) -> Result<Vec<String>, String> {
+        let mut warnings = Vec::new();
+        for Field { name, known_from, nan_line, short_line, unmet, .. } in &self.fields.0 {
+            let known_from = known_from.ok_or_else(|| format!("{name} has no value in any row"))?;
+            if let Some((text, Some(cell))) = unmet.iter().find(|(_, cell)| cell.is_some()) {
+                return Err(format!("{name} is never {text:?}, but {cell:?}; write that in the condition"));
             }
-            if *known_from != Some(Time::ZERO) {
-                late.push((name.clone(), *known_from));
+            if known_from > Time::ZERO {
+                let until = seconds(start.saturating_add_unsigned(known_from.as_nanos()));
+                warnings.push(format!("{name} has no value until {until} s"));
             }
+            warnings.extend(nan_line.map(|line| {
+                format!("{name} is NaN, first on line {line}; every comparison with that is false, except !=")
+            }));
+            // Spreadsheets leave empty cells out at the end of a row, so this is not refused.
+            warnings.extend(short_line.map(|line| {
+                format!("rows end before the column {name}, first on line {line}; it keeps the value above")
+            }));
         }
-        late.sort();
-        late.dedup();
-        Ok(late)
+        warnings.sort();
+        warnings.dedup();
+        Ok(warnings)
     }
 }
 
@@ -225,6 +253,9 @@ impl Field {
     /// An empty cell leaves the value as it was.
     #[inline]
     fn take(&mut self, row: &Row, now: Time, is_own: bool) -> Result<(), String> {
+        if self.column >= row.width() {
+            self.short_line.get_or_insert(row.line());
+        }
         match &mut self.value {
             Value::Text(text) if is_own => spreadsheet::recover_text(row.text(self.column)?, text),
             _ if row.is_empty(self.column) => return Ok(()),
@@ -235,6 +266,16 @@ impl Field {
             _ => unreachable!("conditions read only scalars"),
         }
         self.known_from.get_or_insert(now);
+        match &self.value {
+            Value::Float(number) if number.is_nan() => _ = self.nan_line.get_or_insert(row.line()),
+            Value::Text(cell) => self.unmet.retain_mut(|(text, lookalike)| {
+                if lookalike.is_none() && text.eq_ignore_ascii_case(cell) {
+                    *lookalike = Some(cell.clone());
+                }
+                text != cell
+            }),
+            _ => {}
+        }
         Ok(())
     }
 }

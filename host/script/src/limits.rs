@@ -11,11 +11,14 @@ pub const STATE_OPERATIONS: u64 = 10_000;
 pub const MAX_WAITS: u64 = 50_000_000;
 pub const MAX_STATES: usize = 256;
 pub const MAX_PRINTED_LINES: u64 = 100_000;
+pub const MAX_VARIABLES: usize = 10_000;
+pub const ON_VALUES: &str =
+    "one value holds at most 1 MiB of text, 65536 array elements and 65536 map entries";
 /// Of a printed line, or of a value in a failure.
 const MAX_SHOWN_CHARACTERS: usize = 1000;
 
 pub fn apply(engine: &mut Engine) {
-    engine.set_max_call_levels(64).set_max_expr_depths(128, 128).set_max_variables(10_000);
+    engine.set_max_call_levels(64).set_max_expr_depths(128, 128).set_max_variables(MAX_VARIABLES);
     engine.set_max_string_size(1 << 20).set_max_array_size(1 << 16).set_max_map_size(1 << 16);
 }
 

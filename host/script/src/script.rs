@@ -26,6 +26,8 @@ pub struct Surroundings {
     pub interruption: Interruption,
     /// How much real time the script may take.
     pub timeout: Duration,
+    /// Called on another thread, with the cause, if a model does not return. It must end the process.
+    pub give_up: std::sync::Arc<dyn Fn(String) + Send + Sync>,
 }
 
 #[derive(Clone, Debug)]
@@ -103,6 +105,12 @@ fn innermost(error: EvalAltResult, outer: Position) -> (String, Position) {
         EvalAltResult::ErrorInFunctionCall(_, _, inner, _) => return innermost(*inner, position),
         EvalAltResult::ErrorRuntime(thrown, _) if !thrown.is_unit() => thrown.to_string(),
         EvalAltResult::ErrorStackOverflow(_) => "calls are nested too deeply: an endless recursion?".into(),
+        EvalAltResult::ErrorDataTooLarge(what, _) => {
+            format!("{what} too large; {}", crate::limits::ON_VALUES)
+        }
+        EvalAltResult::ErrorTooManyVariables(_) => {
+            format!("a script has at most {} variables", crate::limits::MAX_VARIABLES)
+        }
         mut error => error.clear_position().to_string().replace(actions::CALL, "call"),
     };
     (shortened(&cause), position)
@@ -124,7 +132,7 @@ impl Script {
     /// Runs to the script's end or its first failure. The caller finishes the session.
     pub fn run(&self, session: &mut Session, surroundings: Surroundings) -> Outcome {
         let stage = Rc::new(Stage::new(surroundings));
-        let _watched_while_held = watch_the_clock(&self.name, &stage, session);
+        let _watched_while_held = watch_the_clock(&stage, session);
         let engine = engine_for(&stage);
         let result = lending(session, || engine.run_ast(&self.ast));
 
@@ -170,8 +178,8 @@ fn engine_for(stage: &Rc<Stage>) -> Engine {
 const GRACE: std::time::Duration = std::time::Duration::from_secs(5);
 
 /// Marks the script as overdue after its time-out, unless the result is dropped first.
-fn watch_the_clock(name: &str, stage: &Stage, session: &Session) -> mpsc::Sender<()> {
-    let (name, (held, dropped)) = (name.to_owned(), mpsc::channel());
+fn watch_the_clock(stage: &Stage, session: &Session) -> mpsc::Sender<()> {
+    let (give_up, (held, dropped)) = (stage.surroundings.give_up.clone(), mpsc::channel());
     let (timeout, is_overdue, waker) =
         (stage.surroundings.timeout, stage.is_overdue.clone(), session.waker());
     std::thread::spawn(move || {
@@ -180,8 +188,7 @@ fn watch_the_clock(name: &str, stage: &Stage, session: &Session) -> mpsc::Sender
             waker.wake();
             // Only ending the process gets the better of a handler that never returns.
             if dropped.recv_timeout(GRACE) == Err(RecvTimeoutError::Timeout) {
-                eprintln!("error: {name} has run for over {timeout:?}, and a model does not return");
-                std::process::exit(1);
+                give_up(format!("it has run for over {timeout:?}, and a model does not return"));
             }
         }
     });

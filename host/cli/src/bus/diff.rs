@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use flatsat_core::time::Time;
+use flatsat_icd::Tolerances;
 use flatsat_kernel::parse_duration;
 use flatsat_record::diff::{self, Kind, Signals};
 
 use super::dump::read_table;
-use super::tolerances::{self, Tolerances};
 use super::{Selection, unreadable, warn};
 use crate::{Failure, terminal};
 
@@ -31,7 +31,7 @@ pub struct Options {
     #[arg(long, value_name = "TABLE")]
     icd: Option<PathBuf>,
     /// How much a signal may differ, in its unit; inf ignores it. May be repeated
-    #[arg(long, value_name = "SIGNAL=X", value_parser = tolerances::parse, requires = "icd")]
+    #[arg(long, value_name = "SIGNAL=X", value_parser = parse_tolerance, requires = "icd")]
     tolerance: Vec<(String, f64)>,
     /// Shift B's times so that both recordings begin with their first message
     #[arg(long)]
@@ -61,6 +61,12 @@ enum Ignored {
     ResponseTime,
 }
 
+fn parse_tolerance(text: &str) -> Result<(String, f64), String> {
+    let (name, amount) = text.rsplit_once('=').ok_or("expected SIGNAL=NUMBER, such as gyro.rate_x=0.01")?;
+    let number = amount.trim().parse().ok().filter(|number| *number >= 0.0);
+    Ok((name.trim().into(), number.ok_or(format!("{amount:?} is not a number of zero or more"))?))
+}
+
 pub fn run(options: Options) -> Result<(), Failure> {
     let kind = |ignored: &Ignored| match ignored {
         Ignored::Time => Kind::Time,
@@ -70,7 +76,7 @@ pub fn run(options: Options) -> Result<(), Failure> {
     };
     let icd = options.icd.as_deref().map(read_table).transpose()?;
     let signals = icd.as_ref().map(|icd| Tolerances::new(icd, &options.tolerance));
-    let signals = signals.transpose().map_err(Failure::input)?;
+    let signals = signals.transpose().map_err(|cause| Failure::input(anyhow::anyhow!(cause)))?;
     let rules = diff::Options {
         filter: options.selection.into_filter()?,
         skip_faulty: options.skip_faulty,

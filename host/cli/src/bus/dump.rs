@@ -1,16 +1,17 @@
 //! `flatsat bus dump`: lists a recording's messages, or decodes their signals.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use flatsat_bench::read_at_most;
 use flatsat_icd::dump::Report;
 use flatsat_icd::{Icd, MAX_TABLE_BYTES};
 use flatsat_record::chapter10::InTimeOrder;
 use flatsat_record::dump::{DumpError, Layout, dump};
 use flatsat_record::filter::Filter;
 
-use super::{Selection, open, unreadable, warn};
+use super::{Selection, check_words, open, unreadable, warn};
 use crate::{Failure, terminal};
 
 const ABSENT_SIGNALS_NAMED: usize = 10;
@@ -48,10 +49,7 @@ pub fn run(Options { file, format, icd, selection }: Options) -> Result<(), Fail
 }
 
 pub(super) fn read_table(table: &Path) -> Result<Icd, Failure> {
-    let mut bytes = Vec::new();
-    File::open(table)
-        .and_then(|file| file.take(MAX_TABLE_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(table, error))?;
+    let bytes = read_at_most(table, MAX_TABLE_BYTES as u64).map_err(|error| unreadable(table, error))?;
     Icd::parse(&table.to_string_lossy(), &bytes).map_err(Failure::input)
 }
 
@@ -62,7 +60,7 @@ fn list(file: &Path, filter: &Filter, layout: Layout) -> Result<(), Failure> {
         Err(DumpError::Write(error)) => terminal::printed(Err(error)),
         Ok(()) => {
             warn(file, messages.reader().damage());
-            Ok(())
+            check_words(file, messages.reader().damage())
         }
     }
 }
@@ -85,5 +83,5 @@ fn decode(file: &Path, filter: &Filter, icd: &Icd) -> Result<(), Failure> {
         terminal::say(format_args!("warning: {excursion}"));
     }
     terminal::say(format_args!("Decoded {values} values from {messages} messages; left out {faulty} faulty"));
-    Ok(())
+    check_words(file, &damage)
 }

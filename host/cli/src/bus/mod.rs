@@ -6,7 +6,6 @@ mod dump;
 mod infer;
 mod record;
 mod stats;
-mod tolerances;
 mod validate;
 mod view;
 
@@ -122,10 +121,21 @@ fn unreadable(file: &Path, error: impl std::fmt::Display) -> Failure {
 }
 
 fn warn(file: &Path, damage: &Damage) {
-    let Damage { warnings, further_warnings, skipped_bytes } = damage;
+    let Damage { warnings, further_warnings, skipped_bytes, .. } = damage;
     let summary = (*further_warnings > 0)
         .then(|| format!("{further_warnings} more warnings; {skipped_bytes} bytes skipped in all"));
     for line in warnings.iter().map(ToString::to_string).chain(summary) {
         terminal::say(format_args!("warning: {}: {line}", file.display()));
+    }
+}
+
+/// Call it last. Other damage only leaves something out, but this may have changed what was given.
+fn check_words(file: &Path, damage: &Damage) -> Result<(), Failure> {
+    match damage.doubted_packets {
+        0 => Ok(()),
+        count => Err(unreadable(
+            file,
+            format_args!("{count} of its 1553 packets failed the checksum; their messages count as faulty"),
+        )),
     }
 }

@@ -10,10 +10,10 @@ use flatsat_board::{LineError, Listener};
 use flatsat_kernel::{Interruption, Time, parse_duration};
 use flatsat_record::chapter10::Writer;
 
-use crate::Failure;
 use crate::process::catch_interruption;
-use crate::run::{TRAFFIC, folder};
+use crate::run::TRAFFIC;
 use crate::terminal::{self, Progress};
+use crate::{Failure, folder};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long a record may take from the wire to here.

@@ -10,10 +10,10 @@ use flatsat_core::mil1553::validation::PARAGRAPHS;
 use flatsat_kernel::{Driver, Ending, Interruption, Speed};
 use flatsat_validation::{BenchTerminal, Claims, Report, Subaddress, is_selected, validate};
 
-use crate::Failure;
 use crate::process::catch_interruption;
-use crate::run::{Placement, folder};
+use crate::run::Placement;
 use crate::terminal::{self, Progress};
+use crate::{Failure, folder};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -103,9 +103,6 @@ fn parse_paragraph(text: &str) -> Result<String, String> {
 }
 
 pub fn run(mut options: Options) -> Result<(), Failure> {
-    if options.placement.control.is_some() {
-        return Err(Failure::input(anyhow!("clients cannot steer a validation; leave --control out")));
-    }
     // Whoever arms a run means a real board, for which a loopback one must not stand in.
     if !options.arm {
         options.placement.local_by_default();
@@ -115,21 +112,20 @@ pub fn run(mut options: Options) -> Result<(), Failure> {
     (plan.speed, plan.site.armed) = (options.speed, options.arm);
     // They speak of the bench's own traffic.
     plan.properties.clear();
+    plan.stimuli.clear();
     // The tests' arbitrary data must not drive other models.
     plan.connections
         .retain(|link| options.connected || link.from.split('.').next() == link.to.split('.').next());
-    let create = |path: &Option<PathBuf>, opening| {
-        path.as_deref().map(|path| folder::create_report(path, opening)).transpose().map_err(Failure::input)
+    let create = |path: &Option<PathBuf>, marker| {
+        path.as_deref().map(|path| folder::create_report(path, marker)).transpose().map_err(Failure::input)
     };
-    let (junit, html) = (create(&options.junit, "<?xml")?, create(&options.html, "<!DOCTYPE html>")?);
+    let (junit, html) =
+        (create(&options.junit, folder::JUNIT)?, create(&options.html, "Terminal validation</title>")?);
     let interruption = catch_interruption()?;
     let (mut bench, nodes) =
-        options.placement.build(&mut plan, &interruption, terminal::network_notices())?;
+        options.placement.build(&mut plan, &interruption, terminal::network_notices(), false)?;
     let outcome = options.conduct(&plan, &mut bench, interruption);
-    nodes.dismiss(match &outcome {
-        Ok((_, Some(Ending::Failed(failure)))) => Err(Failure::run(failure.clone()).for_peers()),
-        other => other.as_ref().map(drop).map_err(Failure::for_peers),
-    });
+    nodes.dismiss(outcome.as_ref().map(|(_, ending)| ending.as_ref()));
     let (report, ending) = outcome?;
     let written = junit.map_or(Ok(()), |file| report.write_junit(file));
     let written = written.and(html.map_or(Ok(()), |mut file| file.write_all(report.to_html().as_bytes())));

@@ -5,13 +5,13 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use flatsat_bench::read_at_most;
 use flatsat_opm::bom::{self, Bom};
 use flatsat_opm::report::{self, Counts};
 use flatsat_opm::{Index, fom, opl};
 use serde_json::json;
 
-use crate::run::folder;
-use crate::{Failure, terminal};
+use crate::{Failure, folder, terminal};
 
 /// On the terminal, of each kind.
 const MOST_MESSAGES: usize = 100;
@@ -66,13 +66,18 @@ pub fn run(options: Options) -> Result<(), Failure> {
             conflicts.len(),
             files.map(|(name, _)| name).join(", "),
         ))
-    })
+    })?;
+    match conflicts.len() {
+        0 => Ok(()),
+        count => Err(Failure::run(anyhow!("the models disagree; conflicts: {count}"))),
+    }
 }
 
 /// A model knows its file by name alone, so the output does not depend on where that lies.
 fn read(file: &Path) -> Result<flatsat_opm::Model, Failure> {
-    let bytes =
-        fs::read(file).with_context(|| format!("cannot read {}", file.display())).map_err(Failure::input)?;
+    let bytes = read_at_most(file, flatsat_opm::MAX_BYTES as u64)
+        .with_context(|| format!("cannot read {}", file.display()))
+        .map_err(Failure::input)?;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     flatsat_opm::read(&name, &bytes).map_err(Failure::input)
 }

@@ -3,14 +3,14 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use anyhow::anyhow;
 use flatsat_bench::Source;
 use flatsat_kernel::{Ending, Time, parse_duration};
 use flatsat_opm::execution::{FINDINGS, KIND};
 use serde_json::Value;
 
 use crate::process::catch_interruption;
-use crate::run::{self, Outcome};
-use crate::{Failure, terminal};
+use crate::{Failure, run, terminal};
 
 /// Where a model that never comes to rest is stopped, without `--for`.
 const MAX_FIRINGS: i64 = 1_000_000;
@@ -51,11 +51,9 @@ fn bench(options: &Options) -> Source {
 }
 
 pub fn run(options: Options) -> Result<(), Failure> {
-    let as_json = run::Options { json: true, ..options.run.clone() };
     let name = run::name_of(&options.model);
-    let Outcome { report, summary, violated, .. } =
-        run::conduct(bench(&options), &name, &as_json, &catch_interruption()?, None)?;
-    let mut result: Value = serde_json::from_str(&summary).map_err(Failure::run)?;
+    let mut outcome = run::conduct(bench(&options), &name, &options.run, &catch_interruption()?, None)?;
+    let (mut result, report) = (outcome.json.take(), &outcome.report);
     let mut take = |name: &str| {
         let values = result["values"].as_object_mut();
         values.and_then(|values| values.shift_remove(&format!("model.opm.{name}"))).unwrap_or_default()
@@ -69,10 +67,9 @@ pub fn run(options: Options) -> Result<(), Failure> {
         true => result.to_string(),
         false => terminal::harmless(to_text(&result, &report.ending, report.simulated)),
     })?;
-    match report.ending {
-        Ending::Failed(failure) => Err(Failure::run(failure)),
-        _ => crate::check::require_none(&violated),
-    }
+    let is_stuck = report.ending == Ending::Idle && result["waiting"].get(0).is_some();
+    outcome.status()?;
+    if is_stuck { Err(Failure::undecided(anyhow!("the model is stuck"))) } else { Ok(()) }
 }
 
 fn to_text(result: &Value, ending: &Ending, simulated: Time) -> String {

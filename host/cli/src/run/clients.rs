@@ -29,14 +29,20 @@ struct Console {
     serving: Serving,
     layout: Layout,
     is_announced: bool,
+    /// Then the messages just before the failure matter more than speed.
+    shows_failure: bool,
 }
 
 impl Clients {
     /// Binds the addresses that the options give, if they give any.
     pub fn bind(options: &Options, plan: &Plan) -> Result<Option<Self>, Failure> {
         let placement = &options.placement;
-        let service = match &placement.control {
-            Some(address) => Some(Service::bind(address, read_keys(placement.keys.as_deref())?)?),
+        let service = match &options.steering.control {
+            Some(address) => Some(Service::bind(
+                address,
+                read_keys(placement.keys.as_deref())?,
+                terminal::network_notices(),
+            )?),
             None => None,
         };
         let console = options.console.bind()?.map(|server| {
@@ -46,7 +52,13 @@ impl Clients {
             if is_announced {
                 console::announce(serving.url());
             }
-            Console { run, serving, layout: Layout::default(), is_announced }
+            Console {
+                run,
+                serving,
+                layout: Layout::default(),
+                is_announced,
+                shows_failure: options.console.culprit.is_some(),
+            }
         });
         let holding = options.steering.holding();
         let are_any = service.is_some() || console.is_some();
@@ -74,15 +86,18 @@ impl Clients {
 
     /// The kernel has its recorder, and has not started.
     pub fn pilot<'a>(&'a self, plan: &'a Plan, kernel: &mut Kernel, nodes: &Nodes) -> Pilot<'a> {
+        if let Some(console) = &self.console {
+            console.run.listen_to_buses(plan, kernel, !console.shows_failure);
+        }
         let (reception, has_nodes) = (Reception::open(kernel, nodes.server()), nodes.server().is_some());
         Box::new(move |session| {
             let service = self.service.take();
             if let Some(service) = &service {
                 terminal::say(format_args!("control on {}", service.address()));
             }
-            if let Some(Console { run, serving, layout, is_announced }) = &self.console {
+            if let Some(Console { run, serving, layout, is_announced, .. }) = &self.console {
                 let places = Places { has_nodes, real: summary::real_units(plan, session.kernel()) };
-                run.begin(plan, session.kernel(), &places, layout, reception.client());
+                run.begin(plan, session, &places, layout, reception.client());
                 if !is_announced {
                     console::announce(serving.url());
                 }

@@ -1,28 +1,29 @@
 //! `flatsat run`.
 
 mod clients;
-pub mod folder;
 mod gateways;
+mod log;
 mod pilot;
 mod placement;
 mod recorder;
 mod summary;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use anyhow::anyhow;
 use flatsat_bench::{Bench, Override, Plan, Source};
 use flatsat_campaign::Trial;
-use flatsat_control::Session;
+use flatsat_control::{Replay, Session};
 use flatsat_kernel::{Driver, Ending, FieldType, Interruption, Kernel, Report, Speed, Time, parse_duration};
 use flatsat_properties::Judge;
-use flatsat_store::Identity;
 
-use crate::Failure;
 use crate::console::Console;
 use crate::coverage::Coverage;
 use crate::perfetto::Perfetto;
-use crate::process::catch_interruption;
+use crate::process::{catch_interruption, start_hashing};
 use crate::terminal::{self, Progress};
+use crate::{Failure, folder, verdicts};
 use clients::Clients;
 use pilot::Steering;
 pub use pilot::{Pilot, debugger};
@@ -38,6 +39,9 @@ pub struct Options {
     /// How much simulated time to run, instead of the bench's duration
     #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
     pub duration: Option<Time>,
+    /// The duration of a bench that has none.
+    #[arg(skip)]
+    pub longest: Option<Time>,
     /// The seed of all random streams, instead of the bench's
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -74,12 +78,35 @@ pub struct Options {
 /// What a run came to. It may have failed.
 pub struct Outcome {
     pub report: Report,
-    /// As `run` prints it.
-    pub summary: String,
+    /// The summary, as `run` prints it with and without `--json`.
+    pub json: serde_json::Value,
+    pub text: String,
     /// What a campaign counts of it.
     pub trial: Trial,
     /// The names of the properties that did not hold.
     pub violated: Vec<String>,
+    /// The names of those that an interruption left open.
+    left_open: Vec<String>,
+}
+
+impl Outcome {
+    /// How the command that made the run ends.
+    pub fn status(self) -> Result<(), Failure> {
+        if let Ending::Failed(failure) = self.report.ending {
+            return Err(Failure::run(failure));
+        }
+        verdicts::require_none(&self.violated)?;
+        match self.report.ending {
+            Ending::Stopped(reason) if reason == Replay::CUT_OFF => {
+                Err(Failure::undecided(anyhow!("the log is cut off, so only a part of its run was repeated")))
+            }
+            _ if self.left_open.is_empty() => Ok(()),
+            _ => Err(Failure::undecided(anyhow!(
+                "the run was interrupted before it had decided {}",
+                self.left_open.join(", ")
+            ))),
+        }
+    }
 }
 
 /// What the default folders of a bench file's runs are called.
@@ -90,14 +117,9 @@ pub fn name_of(bench: &Path) -> String {
 }
 
 pub fn run(source: Source, name: &str, options: Options) -> Result<(), Failure> {
-    options.coverage.clear()?;
-    let Outcome { report, summary, violated, .. } =
-        conduct(source, name, &options, &catch_interruption()?, None)?;
-    terminal::print(summary)?;
-    match report.ending {
-        Ending::Failed(failure) => Err(Failure::run(failure)),
-        _ => crate::check::require_none(&violated),
-    }
+    let outcome = conduct(source, name, &options, &catch_interruption()?, None)?;
+    terminal::print(if options.json { &outcome.json as &dyn Display } else { &outcome.text })?;
+    outcome.status()
 }
 
 /// Sets a bench up, has `pilot` (or else whoever the options name) drive it, and writes its folder.
@@ -108,15 +130,22 @@ pub fn conduct(
     interruption: &Interruption,
     pilot: Option<Pilot>,
 ) -> Result<Outcome, Failure> {
+    if options.out.is_some() || !options.no_record {
+        start_hashing();
+    }
     let plan = Plan::parse(source, options.overrides.clone(), &flatsat_models::registry())?;
     let mut plan = options.coverage.apply(plan)?;
     plan.setup.seed = options.seed.unwrap_or(plan.setup.seed);
-    plan.duration = options.duration.or(plan.duration);
+    plan.duration = options.duration.or(plan.duration).or(options.longest);
     plan.speed = options.speed.unwrap_or(plan.speed);
     plan.site.armed = options.arm;
     plan.site.is_continued = options.steering.stores();
     options.out.as_deref().map_or(Ok(()), folder::check_unused)?;
     options.perfetto.check_unused()?;
+    // Whoever brings a pilot adds up several runs, and has cleared it once for all.
+    if pilot.is_none() {
+        options.coverage.clear()?;
+    }
     // Dropped last, so that the recordings do not wait for clients.
     let mut clients = if pilot.is_none() { Clients::bind(options, &plan)? } else { None };
     let pilot = match pilot {
@@ -124,16 +153,13 @@ pub fn conduct(
         None => Steering::pilot(options, &mut plan)?,
     };
     let notices = clients.as_ref().map_or_else(terminal::network_notices, Clients::notices);
-    let (bench, nodes) = options.placement.build(&mut plan, interruption, notices)?;
+    let (bench, nodes) =
+        options.placement.build(&mut plan, interruption, notices, options.steering.control.is_some())?;
     let checked = clients.as_mut().map_or(Ok(()), |clients| clients.read_layout(&plan, &bench.kernel));
+    let checked = checked.and_then(|()| options.steering.check_files(&bench));
     let crew = Crew { pilot, clients: clients.as_ref() };
     let outcome = checked.and_then(|()| run_bench(&plan, bench, &nodes, interruption, name, options, crew));
-    nodes.dismiss(match &outcome {
-        Ok(Outcome { report: Report { ending: Ending::Failed(failure), .. }, .. }) => {
-            Err(Failure::run(failure.clone()).for_peers())
-        }
-        other => other.as_ref().map(drop).map_err(Failure::for_peers),
-    });
+    nodes.dismiss(outcome.as_ref().map(|outcome| Some(&outcome.report.ending)));
     outcome
 }
 
@@ -159,15 +185,16 @@ fn run_bench(
     };
     let recorder =
         Recorder::new(folder.as_deref(), !options.no_record, plan, &bench).map_err(Failure::run)?;
-    let journal = recorder.journal();
-    options.perfetto.observe(&mut bench, Box::new(recorder))?;
+    let log = recorder.log();
+    bench.kernel.add_observer(Box::new(recorder));
+    options.perfetto.observe(&mut bench)?;
     let pilot = match clients {
         Some(clients) => Some(clients.pilot(plan, &mut bench.kernel, nodes)),
         None => pilot.map(|pilot| pilot as Pilot),
     };
     // A page that only looks on lets the run end as it would by itself.
     let is_watched =
-        clients.is_some() && options.placement.control.is_none() && !options.steering.holding().at_end;
+        clients.is_some() && options.steering.control.is_none() && !options.steering.holding().at_end;
     if (pilot.is_none() || options.steering.debugs() || is_watched) && plan.duration.is_none() {
         let judged = bench.kernel.with_overseer(|judge: &mut Judge, _| judge.stop_when_decided(true));
         match judged.map_err(Failure::run)? {
@@ -184,30 +211,25 @@ fn run_bench(
         tolerance: plan.tolerance,
         interruption: interruption.clone(),
     };
-    let identity = Identity::of(plan, &bench.files);
     let is_commanded =
         pilot.is_some() || options.steering.restores() || !gateways::of(&bench.kernel).is_empty();
     let log_folder = folder.as_deref().filter(|_| is_commanded);
     let (report, steered) = with_progress(plan, &mut bench.kernel, |kernel, show| {
-        options.steering.drive(Session::new(driver.start(kernel, show), plan, identity, log_folder), pilot)
+        options
+            .steering
+            .drive(Session::new(driver.start(kernel, show), plan, &bench.files, log_folder), pilot)
     });
 
-    let mut journal = journal.borrow_mut();
-    let summary = Summary {
-        plan,
-        bench: &bench,
-        nodes,
-        report: &report,
-        folder: folder.as_deref(),
-        saved: &journal.saved,
-    };
-    let shown = if options.json { summary.to_json().to_string() } else { summary.to_string() };
-    let violated = summary.violated();
-    let stored = summary.store().and(journal.end(&report).map_err(Failure::run));
+    let mut log = log.borrow_mut();
+    let summary =
+        Summary { plan, bench: &bench, nodes, report: &report, folder: folder.as_deref(), saved: &log.saved };
+    let (json, text) = (summary.to_json(), summary.to_string());
+    let (violated, left_open) = (summary.violated(), summary.left_open());
+    let stored = summary.store(&json).and(log.end(&report).map_err(Failure::run));
     if !matches!(report.ending, Ending::Failed(_)) {
         steered.and(stored)?;
     }
-    Ok(Outcome { report, trial: Trial::judged(&bench.kernel), summary: shown, violated })
+    Ok(Outcome { report, trial: Trial::judged(&bench.kernel), json, text, violated, left_open })
 }
 
 fn with_progress<T>(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use flatsat_bench::{Bench, Plan};
-use flatsat_kernel::Interruption;
+use flatsat_kernel::{Ending, Interruption};
 use flatsat_simnet::{DEFAULT_ADDRESS, Error, Keys, Member, Notify, Server};
 
 use crate::child::{Child, Job};
@@ -29,9 +29,6 @@ pub struct Placement {
     /// server.keys from `flatsat link keys`; needed for any address but loopback
     #[arg(long, value_name = "FILE")]
     pub keys: Option<PathBuf>,
-    /// Let clients watch and steer the run, over gRPC on this address
-    #[arg(long, value_name = "ADDR", help_heading = "Control")]
-    pub control: Option<String>,
 }
 
 /// The nodes of a run; none if it is all in this process.
@@ -44,16 +41,17 @@ pub struct Nodes {
 }
 
 impl Placement {
-    pub fn spawn_by_default(&mut self) {
-        self.spawn |= self.listen.is_none() && !self.has_keys_for_nodes();
+    /// With `has_control`, here and below, `--keys` may be meant for the clients alone.
+    pub fn spawn_by_default(&mut self, has_control: bool) {
+        self.spawn |= self.listen.is_none() && !self.has_keys_for_nodes(has_control);
     }
 
     pub fn local_by_default(&mut self) {
-        self.local |= self.listen.is_none() && !self.spawn && !self.has_keys_for_nodes();
+        self.local |= self.listen.is_none() && !self.spawn && self.keys.is_none();
     }
 
-    fn has_keys_for_nodes(&self) -> bool {
-        self.keys.is_some() && self.control.is_none()
+    fn has_keys_for_nodes(&self, has_control: bool) -> bool {
+        self.keys.is_some() && !has_control
     }
 
     /// Whether someone else has to start nodes before the run can begin.
@@ -66,14 +64,15 @@ impl Placement {
         plan: &mut Plan,
         interruption: &Interruption,
         notify: Notify,
+        has_control: bool,
     ) -> Result<(Bench, Nodes), Failure> {
         let names = plan.nodes();
-        if (self.spawn || self.local) && self.has_keys_for_nodes() {
+        if (self.spawn || self.local) && self.has_keys_for_nodes(has_control) {
             return Err(Failure::input(anyhow::anyhow!(
                 "--keys cannot be used with --spawn or --local, unless for --control"
             )));
         }
-        if names.is_empty() && (self.listen.is_some() || self.has_keys_for_nodes()) {
+        if names.is_empty() && (self.listen.is_some() || self.has_keys_for_nodes(has_control)) {
             terminal::say("warning: no model has `at`, so the run waits for no node and listens nowhere");
         }
         if self.local || names.is_empty() {
@@ -142,7 +141,12 @@ impl Nodes {
         })
     }
 
-    pub fn dismiss(self, outcome: Result<(), Error>) {
+    /// Tells them how the run ended, or what kept it from running.
+    pub fn dismiss(self, ending: Result<Option<&Ending>, &Failure>) {
+        let outcome = match ending {
+            Ok(Some(Ending::Failed(failure))) => Err(Error::Failed(failure.to_string())),
+            other => other.map(drop).map_err(Failure::for_peers),
+        };
         if let Some(server) = &self.server {
             server.network.close(outcome.as_ref().copied());
         }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -12,23 +12,19 @@ use anyhow::anyhow;
 use flatsat_bench::{Bench, Plan};
 use flatsat_bus::BUSES;
 use flatsat_kernel::{
-    Description, Fault, FieldType, Level, Observation, Observer, Report, Setup, Subject, Time, ValueRef,
-    is_name,
+    Description, Fault, FieldType, Level, Observation, Observer, Setup, Subject, Time, ValueRef, is_name,
 };
 use flatsat_net::Capture;
 use flatsat_record::{chapter10, values};
 
-use super::{folder, summary};
-use crate::terminal;
+use super::log::Log;
+use crate::folder;
 
 pub const TRAFFIC: &str = "bus.c10";
 const VALUES: &str = "values.csv";
-pub const LOG: &str = "log.jsonl";
 pub const SUMMARY: &str = "summary.json";
-/// Log lines that the terminal also shows: of events, and of warnings and errors.
-const SHOWN_LINES: usize = 20;
 
-fn unwritable(folder: &Path, name: &str, error: io::Error) -> anyhow::Error {
+pub(super) fn unwritable(folder: &Path, name: &str, error: io::Error) -> anyhow::Error {
     anyhow!("cannot write {}: {error}", folder.join(name).display())
 }
 
@@ -48,7 +44,7 @@ pub struct Recorder {
     /// The places of the buses and the networks among the models.
     buses: Range<usize>,
     networks: Range<usize>,
-    journal: Rc<RefCell<Journal>>,
+    log: Rc<RefCell<Log>>,
     /// The number of the latest file under each name that a model has saved.
     saves: HashMap<String, u64>,
     was_restored: bool,
@@ -96,14 +92,6 @@ impl Streams {
     }
 }
 
-/// The log and the saved files, which outlive the kernel's hold on the recorder.
-#[derive(Default)]
-pub struct Journal {
-    file: Option<(PathBuf, BufWriter<File>)>,
-    shown: [usize; 2],
-    pub saved: Vec<PathBuf>,
-}
-
 impl Recorder {
     pub fn new(folder: Option<&Path>, records: bool, plan: &Plan, bench: &Bench) -> anyhow::Result<Self> {
         let [buses, networks] = [BUSES.section, "networks"].map(|section| bench.places(section));
@@ -112,14 +100,13 @@ impl Recorder {
             streams: None,
             buses,
             networks,
-            journal: Rc::default(),
+            log: Rc::default(),
             saves: HashMap::new(),
             was_restored: false,
         };
         let Some(folder) = folder else { return Ok(recorder) };
         recorder.folder = folder.into();
-        let log = folder::create_new(&folder.join(LOG)).map_err(|error| unwritable(folder, LOG, error))?;
-        recorder.journal.borrow_mut().file = Some((folder.into(), BufWriter::new(log)));
+        recorder.log.replace(Log::create(folder)?);
         if records {
             let buses =
                 bench.kernel.shop()[recorder.buses.clone()].iter().map(|bus| bus.name.clone()).collect();
@@ -130,8 +117,8 @@ impl Recorder {
         Ok(recorder)
     }
 
-    pub fn journal(&self) -> Rc<RefCell<Journal>> {
-        self.journal.clone()
+    pub fn log(&self) -> Rc<RefCell<Log>> {
+        self.log.clone()
     }
 
     fn wrote(&self, name: &str, number: u64, outcome: io::Result<()>) -> Result<(), Fault> {
@@ -166,10 +153,10 @@ impl Recorder {
                 "model {model} cannot save {name:?}: use a name like images/earth.png"
             )));
         }
-        let journal = &mut *self.journal.borrow_mut();
-        if journal.file.is_none() {
+        let log = &mut *self.log.borrow_mut();
+        if !log.is_kept() {
             let warning = format!("{name} is not saved, since --no-record was given without --out");
-            return journal.log(time, model, Level::Warning, &warning).map_err(Fault::new);
+            return log.add(time, model, Level::Warning, &warning).map_err(Fault::new);
         }
         let mut number = self.saves.get(name).map_or(1, |latest| latest + 1);
         let file = loop {
@@ -182,7 +169,7 @@ impl Recorder {
             }
         };
         self.saves.insert(name.into(), number);
-        journal.saved.push(file);
+        log.saved.push(file);
         Ok(())
     }
 }
@@ -222,7 +209,7 @@ impl Observer for Recorder {
             }
             (Subject::Trace | Subject::Column(_) | Subject::Watched(_), _) => Ok(()),
             (&Subject::Log(level), _) => {
-                self.journal.borrow_mut().log(time, model_name, level, str::of(value)).map_err(Fault::new)
+                self.log.borrow_mut().add(time, model_name, level, str::of(value)).map_err(Fault::new)
             }
             (Subject::File(name), _) => self.save(time, model_name, name, <[u8]>::of(value)),
         }
@@ -239,7 +226,7 @@ impl Observer for Recorder {
             self.wrote(TRAFFIC, part, traffic).and(self.wrote(VALUES, part, values))?;
         }
         self.flush_captures()?;
-        self.journal.borrow_mut().write(BufWriter::flush).map_err(Fault::new)
+        self.log.borrow_mut().flush().map_err(Fault::new)
     }
 
     fn restart(&mut self, ended: Time, now: Time) -> Result<(), Fault> {
@@ -261,55 +248,10 @@ impl Observer for Recorder {
             }
             self.streams = Some(Streams::create(&self.folder, layout, part, now).map_err(Fault::new)?);
         }
-        self.journal.borrow_mut().log(now, "simulator", Level::Information, &note).map_err(Fault::new)
+        self.log.borrow_mut().add(now, "simulator", Level::Information, &note).map_err(Fault::new)
     }
 
     fn close(&mut self, end: Time) -> Result<(), Fault> {
         self.end_part(end).map(drop)
-    }
-}
-
-impl Journal {
-    fn write(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> anyhow::Result<()> {
-        let Some((folder, file)) = &mut self.file else { return Ok(()) };
-        write(file).map_err(|error| unwritable(folder, LOG, error))
-    }
-
-    fn store(&mut self, time: Time, source: &str, level: &str, message: &str) -> anyhow::Result<()> {
-        self.write(|file| {
-            let line = serde_json::json!({"time_s": time.as_secs_f64(), "source": source, "level": level, "message": message});
-            // In one piece, so that the buffer never passes on half a line.
-            file.write_all(format!("{line}\n").as_bytes())
-        })
-    }
-
-    fn log(&mut self, time: Time, source: &str, level: Level, message: &str) -> anyhow::Result<()> {
-        let name = level.name();
-        if level > Level::Debug {
-            let is_trouble = level >= Level::Warning;
-            let shown = &mut self.shown[usize::from(is_trouble)];
-            *shown += 1;
-            if *shown <= SHOWN_LINES {
-                let label = if is_trouble { format!("{name}: ") } else { String::new() };
-                terminal::say(format_args!("{:>12.6} s  {source}: {label}{message}", time.as_secs_f64()));
-            } else if *shown == SHOWN_LINES + 1 {
-                let fate =
-                    if self.file.is_some() { "go only to" } else { "are left out; with --out they go to" };
-                terminal::say(format_args!("further lines like these {fate} {LOG}"));
-            }
-        }
-        self.store(time, source, name, message)
-    }
-
-    /// Adds the last line, which says how the run ended.
-    pub fn end(&mut self, report: &Report) -> anyhow::Result<()> {
-        let (ending, reason) = summary::ending(report);
-        self.store(
-            report.simulated,
-            "simulator",
-            if ending == "failed" { "error" } else { "event" },
-            &reason,
-        )?;
-        self.write(BufWriter::flush)
     }
 }

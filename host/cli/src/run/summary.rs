@@ -12,9 +12,9 @@ use flatsat_properties::{Judge, Property, Verdict};
 use serde_json::{Map, Value, json};
 
 use super::placement::Nodes;
-use super::{folder, recorder};
+use super::recorder;
 use crate::process::program_hash;
-use crate::{Failure, check};
+use crate::{Failure, folder, verdicts};
 
 /// The version of a run's folder: `summary.json`, `log.jsonl` and `values.csv`.
 const FORMAT: u32 = 1;
@@ -97,7 +97,12 @@ impl Summary<'_> {
     }
 
     pub fn violated(&self) -> Vec<String> {
-        check::violated(&self.verdicts())
+        verdicts::violated(&self.verdicts())
+    }
+
+    /// The properties that an interruption has left open, unless the run is stored to go on.
+    pub fn left_open(&self) -> Vec<String> {
+        if self.plan.site.is_continued { Vec::new() } else { verdicts::undecided(&self.verdicts()) }
     }
 
     pub fn to_json(&self) -> Value {
@@ -124,7 +129,7 @@ impl Summary<'_> {
             result["overruns"] = overruns.iter().cloned().collect();
         }
         if let verdicts @ [_, ..] = &self.verdicts()[..] {
-            result["properties"] = check::to_json(verdicts, |at| at.as_secs_f64().into());
+            result["properties"] = verdicts::to_json(verdicts, |at| at.as_secs_f64().into());
         }
         if let Some(since) = self.judged_from() {
             result["judged_from_s"] = since.as_secs_f64().into();
@@ -133,8 +138,8 @@ impl Summary<'_> {
         result
     }
 
-    /// Writes `summary.json`, if the run has a folder.
-    pub fn store(&self) -> Result<(), Failure> {
+    /// Writes `summary.json`, if the run has a folder. `result` is [`Self::to_json`].
+    pub fn store(&self, result: &Value) -> Result<(), Failure> {
         let Some(file) = self.folder.map(|folder| folder.join(recorder::SUMMARY)) else { return Ok(()) };
         let Plan { source, overrides, setup, models, .. } = self.plan;
         let is_local = self.nodes.members().next().is_none();
@@ -153,8 +158,8 @@ impl Summary<'_> {
             "armed": self.plan.site.armed,
             "real_units": real_units(self.plan, &self.bench.kernel),
         });
-        if let (Some(summary), Value::Object(result)) = (summary.as_object_mut(), self.to_json()) {
-            summary.extend(result);
+        if let (Some(summary), Value::Object(result)) = (summary.as_object_mut(), result) {
+            summary.extend(result.clone());
         }
         let written = folder::write_new(&file, format!("{summary:#}\n").as_bytes());
         written.with_context(|| format!("cannot write {}", file.display())).map_err(Failure::run)
@@ -194,7 +199,7 @@ impl fmt::Display for Summary<'_> {
         for (path, value) in recorded.filter(|(_, value)| scalar(*value).is_some()).take(SHOWN_VALUES) {
             write!(f, "\n  value      {path} = {value}")?;
         }
-        f.write_str(&check::to_text(&self.verdicts(), |at| at.to_string()))?;
+        f.write_str(&verdicts::to_text(&self.verdicts(), |at| at.to_string()))?;
         if let Some(since) = self.judged_from() {
             write!(
                 f,

@@ -17,9 +17,6 @@ use crate::{Failure, run};
 /// Refuses options that do not go with the bench's having real hardware, or none.
 pub fn check(campaign: &Campaign, options: &Options) -> Result<(), Failure> {
     let cause = match &campaign.real_unit {
-        _ if options.placement.control.is_some() => {
-            "a campaign's runs cannot be steered with --control".into()
-        }
         Some(unit) if !options.arm => format!("{unit} is real hardware, so the campaign needs --arm"),
         Some(unit) if options.dask.is_some() || options.jobs.is_some_and(|jobs| jobs > 1) => {
             format!("{unit} is real hardware, so the campaign runs one job, on this machine")

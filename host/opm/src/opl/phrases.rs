@@ -126,8 +126,12 @@ pub fn duration(words: Words) -> Result<Option<Time>, String> {
         let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
         u64::try_from(length.as_nanos()).ok()
     };
-    let fault =
-        || format!("`{}` is not a duration, such as `90 seconds` or `2 days 4 hours`", excerpt(words));
+    let fault = || {
+        format!(
+            "`{}` is not a duration, such as `90 seconds` or `2 days 4 hours`, of up to 584 years",
+            excerpt(words)
+        )
+    };
     nanos().map(|nanos| Some(Time::from_nanos(nanos))).ok_or_else(fault)
 }
 

@@ -1,22 +1,15 @@
-//! Lets `bus diff` compare data words as the signals of an interface definition.
+//! Lets a comparison of recordings take data words as the signals of an interface definition.
 
 use std::collections::HashMap;
 
-use anyhow::{Result, anyhow, ensure};
-use flatsat_core::mil1553::Record;
-use flatsat_icd::{Icd, Signal, sound_data};
+use flatsat_core::mil1553::{MAX_DATA_WORDS, Record};
 use flatsat_kernel::{Type, Value};
 use flatsat_record::diff::Signals;
 
-const MAX_DATA_WORDS: usize = 32;
+use crate::{Icd, Signal, sound_data};
+
 /// Some bits of a message's data words.
 type Bits = [u16; MAX_DATA_WORDS];
-
-pub fn parse(text: &str) -> Result<(String, f64), String> {
-    let (name, amount) = text.rsplit_once('=').ok_or("expected SIGNAL=NUMBER, such as gyro.rate_x=0.01")?;
-    let number = amount.trim().parse().ok().filter(|number| *number >= 0.0);
-    Ok((name.trim().into(), number.ok_or(format!("{amount:?} is not a number of zero or more"))?))
-}
 
 struct Rule<'a> {
     name: String,
@@ -58,21 +51,22 @@ pub struct Tolerances<'a> {
 }
 
 impl<'a> Tolerances<'a> {
-    pub fn new(icd: &'a Icd, given: &[(String, f64)]) -> Result<Self> {
+    pub fn new(icd: &'a Icd, given: &[(String, f64)]) -> Result<Self, String> {
         let mut unused: HashMap<_, _> = given.iter().map(|(name, amount)| (name.as_str(), *amount)).collect();
         let mut rules = Vec::new();
         for message in icd.messages() {
             let rule = |signal: &'a Signal| {
                 let name = message.full_name(signal);
                 let tolerance = unused.remove(name.as_str());
-                ensure!(
-                    matches!(signal.kind(), Type::Int | Type::Float)
-                        || tolerance.is_none_or(f64::is_infinite),
-                    "{name} is not a number, so its only tolerance is inf, which ignores it"
-                );
+                if !matches!(signal.kind(), Type::Int | Type::Float) && tolerance.is_some_and(f64::is_finite)
+                {
+                    return Err(format!(
+                        "{name} is not a number, so its only tolerance is inf, which ignores it"
+                    ));
+                }
                 Ok(Rule { name, signal, bits: bits_of(signal), tolerance })
             };
-            rules.push(message.signals.iter().map(rule).collect::<Result<Vec<_>>>()?);
+            rules.push(message.signals.iter().map(rule).collect::<Result<Vec<_>, _>>()?);
         }
         let Some(name) = unused.into_keys().min() else { return Ok(Self { icd, rules }) };
         let ending = format!(".{name}");
@@ -81,7 +75,7 @@ impl<'a> Tolerances<'a> {
             .flatten()
             .find(|rule| rule.name.ends_with(&ending) || rule.name.eq_ignore_ascii_case(name));
         let hint = like.map(|rule| format!("; did you mean {}?", rule.name)).unwrap_or_default();
-        Err(anyhow!("there is no signal {name:?} for --tolerance{hint}"))
+        Err(format!("there is no signal {name:?} to give a tolerance{hint}"))
     }
 
     fn rules_for(&self, record: &Record<'_>) -> impl Iterator<Item = &Rule<'a>> {

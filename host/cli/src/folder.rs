@@ -1,12 +1,15 @@
 //! Folders and files that never replace what is there.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 
 use crate::Failure;
+
+/// What marks a JUnit report, for [`create_report`].
+pub const JUNIT: &str = "<testsuites";
 
 pub fn check_unused(folder: &Path) -> Result<(), Failure> {
     let cause = match fs::read_dir(folder).map(|mut entries| entries.next()) {
@@ -49,10 +52,15 @@ pub fn write_new(file: &Path, content: &[u8]) -> io::Result<()> {
     create_new(file)?.write_all(content)
 }
 
-/// Replaces an earlier report, which begins with `opening`, but nothing else, such as the first of `--junit *.rhai`.
-pub fn create_report(path: &Path, opening: &str) -> anyhow::Result<File> {
-    let is_report = |old: Vec<u8>| old.is_empty() || old.starts_with(opening.as_bytes());
-    let is_other = path.is_file() && !fs::read(path).is_ok_and(is_report);
+/// Replaces an earlier report, which is markup with `marker` near its start, but nothing else, such as the
+/// first of `--junit *.xml`.
+pub fn create_report(path: &Path, marker: &str) -> anyhow::Result<File> {
+    let is_report = || -> io::Result<bool> {
+        let mut start = Vec::new();
+        File::open(path)?.take(4096).read_to_end(&mut start)?;
+        Ok(start.is_empty() || start.starts_with(b"<") && String::from_utf8_lossy(&start).contains(marker))
+    };
+    let is_other = path.is_file() && !is_report().unwrap_or(false);
     ensure!(
         !is_other,
         "the report would overwrite {}, which is no earlier report; name another file",
