@@ -1,6 +1,6 @@
 // The failing runs of one variant, and the consoles that are open on any of them.
 
-import { api, el, setText } from "./core.js";
+import { api, el, formatCount, setText } from "./core.js";
 
 const keyOf = ({ variant, run, property }) => `${variant}/${run}/${property}`;
 const seconds = (time) => `${time.toFixed(6)}\u00a0s`;
@@ -76,7 +76,7 @@ export function failingRuns(attempt) {
       setText(time, text);
     }
     const all = variant.properties.reduce((sum, { violated }) => sum + violated, variant.crashed);
-    const count = all > failing.length ? `${failing.length} of ${all.toLocaleString("en-US")} failures: the earliest of each property.` : "";
+    const count = all > failing.length ? `${failing.length} of ${formatCount(all)} failures: the earliest of each property.` : "";
     setText(note, all ? `${count} ${unrepeatable ?? "Open repeats a run, held at its start."}` : "No run has failed.");
     table.hidden = all === 0;
     showOpen(standing);

@@ -1,12 +1,11 @@
 // A campaign: its progress, each property's verdicts as they come in, and its failing runs.
 
-import { api, el, notify, setText } from "./core.js";
+import { api, el, formatCount, notify, setText } from "./core.js";
 import { chart, narrowing } from "./campaign-charts.js";
 import { failingRuns } from "./campaign-runs.js";
 
 const PERIOD_MS = 200;
 const TONES = { true: "good", false: "bad", undecided: "warn" };
-const whole = (number) => Math.round(number).toLocaleString("en-US");
 
 function badge(node, tone, text) {
   node.className = text ? `badge ${tone}` : "";
@@ -29,7 +28,7 @@ function progress(end) {
     badge(state, isOver ? TONES[standing.verdict] : "", isOver ? standing.headline.replace(".", "") : "Running");
     bar.value = standing.share;
     button.disabled = !isOver;
-    setText(figures, `${whole(runs)} runs · ${wall.toFixed(1)} s · seed ${seed} · α ${alpha} β ${beta} δ ${delta}`);
+    setText(figures, `${formatCount(runs)} runs · ${wall.toFixed(1)} s · seed ${seed} · α ${alpha} β ${beta} δ ${delta}`);
     setText(words, standing.conclusion + (isOver ? ` The report is ${folder}/report.html.` : ""));
     setText(remarks, standing.remarks.join("\n"));
   }
@@ -61,11 +60,11 @@ function summary({ variants, axis, interval_label }, choose) {
     groups.forEach(({ button, runs, rows }, index) => {
       const variant = variants[index];
       button.setAttribute("aria-pressed", index === shown);
-      setText(runs, `${whole(variant.runs)} runs${variant.crashed ? `, ${whole(variant.crashed)} crashed` : ""}`);
+      setText(runs, `${formatCount(variant.runs)} runs${variant.crashed ? `, ${formatCount(variant.crashed)} crashed` : ""}`);
       rows.forEach((cells, place) => {
         const property = variant.properties[place];
         for (const key of ["estimate", "interval"]) setText(cells[key], property[key]);
-        setText(cells.violated, whole(property.violated));
+        setText(cells.violated, formatCount(property.violated));
         chart(cells.bar, property.bar);
         requirement(cells.required, property.required);
       });
@@ -136,4 +135,4 @@ function mount(section) {
   return { show: poll, hide: () => request++ };
 }
 
-export default { id: "campaign", title: "Campaign", modes: ["campaign"], css: "campaign.css", mount };
+export default { id: "campaign", title: "Campaign", css: "campaign.css", mount };

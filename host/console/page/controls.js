@@ -8,7 +8,7 @@ const SPEED_WINDOW_MS = 1000;
 const STATES = {
   running: ["▶ RUNNING", "good"],
   held: ["❚❚ HELD", "warn"],
-  finished: ["❚❚ HELD AT THE END", "warn"],
+  finished: ["■ AT THE END", "warn"],
   ended: ["■ ENDED", ""],
   lost: ["✕ NO LINK", "bad"],
 };
@@ -123,7 +123,8 @@ export function mountControls(bar) {
     state.className = `badge ${STATES[name][1]}`;
     const isOutOfReach = name === "ended" || name === "lost";
     for (const control of [...Object.values(buttons), speed.select]) control.disabled = isOutOfReach;
-    buttons.run.disabled ||= name === "running";
+    buttons.run.disabled ||= name !== "held";
+    buttons.step.disabled ||= name === "finished";
     buttons.hold.disabled ||= name !== "running";
   };
   document.addEventListener("link", ({ detail }) => detail === "lost" && showState("lost"));
@@ -132,7 +133,7 @@ export function mountControls(bar) {
   watch(
     () => [],
     (frame) => {
-      showState(frame.state === "held" && frame.end && frame.time >= frame.end ? "finished" : frame.state);
+      showState(frame.state === "ended" && frame.takes_commands ? "finished" : frame.state);
       speed.show(frame.speed);
       setText(time, formatTime(frame.time) + (frame.end ? ` / ${formatTime(frame.end).replace(/\.000$/, "")}` : ""));
       setText(mission, formatTime(frame.time + bench.mission_offset));

@@ -7,6 +7,8 @@ const MAX_READ = 10000;
 const MAX_NOTICES = 4;
 const MAX_SHOWN_CHARACTERS = 200;
 
+/** A node's steps in simNetwork, in order. */
+export const STEPS = ["Interrogation", "Exchange", "Consolidation", "Up&Down"];
 /** The answer to `hello`, filled in before any view is mounted. */
 export const bench = {};
 /** A run's fields by path: `{path, type, unit}`. */
@@ -67,6 +69,14 @@ export function el(tag, props = {}, ...children) {
   return element;
 }
 
+/** Makes an SVG element. */
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
 /** Changes an element's text only if it differs, which spares a layout and keeps a selection. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
@@ -94,12 +104,15 @@ export function formatSpan(seconds) {
   return `${Number((seconds / size).toPrecision(3))} ${unit}`;
 }
 
+export const formatCount = (number) => number.toLocaleString("en");
+export const hex = (number, digits) => number.toString(16).toUpperCase().padStart(digits, "0");
+
 /** A value in short: floats to 7 digits, words in hexadecimal, and long ones cut. */
 export function formatValue(value) {
   if (value === null || value === undefined) return "–";
   if (typeof value === "number") return String(Number.isInteger(value) ? value : Number(value.toPrecision(7)));
   if (Array.isArray(value)) {
-    const words = value.slice(0, 32).map((word) => word.toString(16).toUpperCase().padStart(4, "0"));
+    const words = value.slice(0, 32).map((word) => hex(word, 4));
     return words.join(" ") + (value.length > 32 ? ` … (${value.length})` : "");
   }
   const text = String(value);

@@ -1,8 +1,7 @@
 // Shown while a run waits for its nodes. The page loads again when the run begins.
 
-import { api, bench, el } from "./core.js";
+import { STEPS, api, bench, el } from "./core.js";
 
-const STEPS = ["Interrogation", "Exchange", "Consolidation", "Up&Down"];
 const POLL_MS = 250;
 
 function row({ name, step, models }) {
@@ -14,7 +13,6 @@ function row({ name, step, models }) {
 export default {
   id: "joining",
   title: "Nodes",
-  modes: ["joining"],
   mount(section) {
     const rows = el("tbody", {}, bench.nodes.map(row));
     const head = el("thead", {}, el("tr", {}, ["Node", "simNetwork step", "Models"].map((name) => el("th", {}, name))));

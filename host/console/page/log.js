@@ -1,16 +1,16 @@
 // The pane under every view of a run: the log, with the guests' UART lines.
 
-import { el, formatTime, setText, watch } from "./core.js";
+import { bench, el, formatTime, setText, watch } from "./core.js";
 import { bindKey } from "./keys.js";
 
 const MAX_KEPT = 5000;
 const MAX_SHOWN = 300;
-const MAX_LINE = 2000;
 
 const isError = (line) => line.level === "error";
 const isProblem = (line) => isError(line) || line.level.startsWith("warn");
-// A UART's lines begin with the name of its device.
-const isUart = (line) => /^\S*uart\S*: /i.test(line.text);
+// A UART is known by its interrupt. Its lines come from its model, and begin with its name.
+const uarts = new Set(bench.models.flatMap(({ routines }) => routines.map(({ path }) => path.match(/^(.+)\.rx_written$/)?.[1])));
+const isUart = ({ source, text }) => text.includes(": ") && uarts.has(`${source}.${text.split(": ")[0]}`);
 const KINDS = { "All lines": () => true, UART: isUart, "Warnings and errors": isProblem };
 
 function row(line) {
@@ -67,15 +67,14 @@ export function mountLog(pane) {
     ({ log }) => {
       if (!log.length) return;
       pane.classList.remove("silent");
-      const more = log.map((line) => (line.text.length > MAX_LINE ? { ...line, text: `${line.text.slice(0, MAX_LINE)}…` } : line));
-      kept = kept.concat(more).slice(-MAX_KEPT);
-      problems += more.filter(isProblem).length;
+      kept = kept.concat(log).slice(-MAX_KEPT);
+      problems += log.filter(isProblem).length;
       alarm.hidden = !problems;
       setText(alarm, `${problems} ${problems === 1 ? "warning or error" : "warnings or errors"}`);
       setText(count, `${kept.length === MAX_KEPT ? "last " : ""}${kept.length} ${kept.length === 1 ? "line" : "lines"}`);
       if (lines.hidden) return;
       // Lines stay still for someone who has scrolled back to read them.
-      if (newest.hidden && atBottom()) append(more);
+      if (newest.hidden && atBottom()) append(log);
       else newest.hidden = false;
     },
   );

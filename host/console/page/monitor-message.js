@@ -1,6 +1,6 @@
 // A message in words: its cells in the table, and the detail pane.
 
-import { el, formatValue } from "./core.js";
+import { el, formatCount, formatValue } from "./core.js";
 
 export const COLUMNS = ["Time (s)", "Ch", "Bus", "Format", "RT", "T/R", "SA", "Count", "Status", "Result", "Data"];
 const ROLES = { C: "command", S: "status", D: "data" };
@@ -8,9 +8,9 @@ const SIGNALS_IN_A_ROW = 8;
 
 export const isGap = (row) => "skipped" in row;
 
-export function gapText({ skipped, skipped_errors, restored }) {
-  const lost = `${skipped.toLocaleString("en")} messages not shown, ${skipped_errors.toLocaleString("en")} of them faulty`;
-  return [skipped && lost, restored && "a stored state was restored"].filter(Boolean).join("; ");
+export function gapText({ skipped, skipped_errors, unwatched, restored }) {
+  const lost = `${formatCount(skipped)} messages not shown, ${formatCount(skipped_errors)} of them faulty`;
+  return [skipped && lost, unwatched && "not watched: messages and errors here are unknown", restored && "a stored state was restored"].filter(Boolean).join("; ");
 }
 
 /** The recorder's summary flag says nothing beside another. */

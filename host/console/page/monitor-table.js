@@ -8,7 +8,7 @@ import { COLUMNS, cells, gapText, isGap } from "./monitor-message.js";
 
 const ROW_PIXELS = 20;
 const MAX_STRIP_PIXELS = 1e6;
-const REFRESH_MS = 50;
+const REFRESH_MS = 100;
 const RETRY_MS = 1000;
 
 export function messageTable({ isLive, onSelect, onFollow }) {

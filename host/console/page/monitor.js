@@ -1,14 +1,13 @@
 // The bus monitor, for a run or a recording: filters, trigger, timeline, messages and their words.
 
-import { api, bench, el, notify, setText } from "./core.js";
+import { api, bench, el, formatCount, notify, setText } from "./core.js";
 import { showDetail } from "./monitor-message.js";
 import { messageTable } from "./monitor-table.js";
 import { timeline } from "./monitor-timeline.js";
 
 const SURVEY_MS = 200;
 
-const count = (number) => number.toLocaleString("en");
-const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+const counted = (number, one, many = `${one}s`) => `${formatCount(number)} ${number === 1 ? one : many}`;
 const option = (value, text) => el("option", { value }, text);
 
 /** The numbers in a text such as "1, 5", or null if it holds anything else. */
@@ -50,8 +49,12 @@ function remarks({ capture, file, channels, counts }) {
     lines.push(["bad", `Triggered by an error at ${capture.hit.time.toFixed(7)} s. The monitor is frozen; the run is not.${hidden}`]);
   } else if (capture?.is_frozen) lines.push(["warn", "The monitor is frozen; the run is not."]);
   if (capture?.not_shown) {
-    const faulty = `${count(capture.errors_not_shown)} of them faulty`;
+    const faulty = `${formatCount(capture.errors_not_shown)} of them faulty`;
     lines.push(["warn", `${counted(capture.not_shown, "message")} not shown, ${faulty}: they came too fast, or while frozen.`]);
+  }
+  if (capture?.unwatched) {
+    const remedy = "Lower the speed to see every message, or arm the trigger to catch the next error.";
+    lines.push(["warn", `Too fast to watch whole: the rows and counts leave out ${counted(capture.unwatched, "stretch", "stretches")} of the run, perhaps the latest, and any errors there. ${remedy}`]);
   }
   if (capture && !channels.length) lines.push(["", "This bench has no bus."]);
   if (file && !file.is_complete) lines.push(["", `Indexing: ${Math.floor((100 * file.read_bytes) / file.bytes)}% of the file can be scrolled to.`]);
@@ -112,7 +115,7 @@ function mount(section) {
 
   function showSurvey(survey) {
     const { messages, errors, bus_b, retries } = survey.counts;
-    const parts = [counted(messages, "message"), counted(errors, "error"), counted(retries, "retry", "retries"), `${count(bus_b)} on bus B`];
+    const parts = [counted(messages, "message"), counted(errors, "error"), counted(retries, "retry", "retries"), `${formatCount(bus_b)} on bus B`];
     setText(totals, parts.join(" · "));
     filters.offer(survey.channels);
     chart.draw(survey.timeline, table.times());
@@ -150,4 +153,4 @@ function mount(section) {
   };
 }
 
-export default { id: "monitor", title: "Bus monitor", modes: ["run", "recording"], css: "monitor.css", mount };
+export default { id: "monitor", title: "Bus monitor", css: "monitor.css", mount };

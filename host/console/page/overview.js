@@ -34,4 +34,4 @@ function mount(section) {
   return { show: () => (stop = watch(() => paths, update)), hide: () => stop() };
 }
 
-export default { id: "overview", title: "Overview", modes: ["run"], css: "overview.css", mount };
+export default { id: "overview", title: "Overview", css: "overview.css", mount };

@@ -8,6 +8,8 @@ const COLOURS = 6;
 const DASHES = [[], [6, 3], [2, 2]];
 /** Pixels up or down within one across. */
 const STEEP = 4;
+/** Frames further apart than this have missed too much for a line between them. */
+const MAX_PAUSE_MS = 1500;
 const MARGIN = { left: 46, right: 10, top: 8, bottom: 18 };
 
 const dirty = new Set();
@@ -34,27 +36,38 @@ function schedule(draw) {
   dirty.add(draw);
 }
 
+/** Whether the run went steadily from one frame to the next, and did not jump as at a restore or a step. */
+function flows(before, frame) {
+  const running = [before, frame].filter((one) => one?.state === "running");
+  if (!before || !running.length || frame.at - before.at > MAX_PAUSE_MS) return false;
+  if (running.some(({ speed }) => speed === null)) return running.length === 2 && before.speed === frame.speed;
+  return frame.time - before.time <= (Math.max(...running.map(({ speed }) => speed)) * MAX_PAUSE_MS) / 1000;
+}
+
 /** The last samples of several fields, oldest first, in memory that never grows. */
 class History {
   constructor(series) {
     this.times = new Float64Array(CAPACITY);
+    /** 1 where no line leads to the sample. */
+    this.jumps = new Uint8Array(CAPACITY);
     this.columns = Array.from({ length: series }, () => new Float64Array(CAPACITY));
     this.length = 0;
   }
 
   /** Returns whether anything changed. */
-  add(time, values) {
+  add(time, values, isJump) {
     // Time goes back at a restore, and what followed that instant no longer happened.
     while (this.length && this.times[this.length - 1] > time) this.length--;
     if (this.times[this.length - 1] === time) {
       if (values.every((value, index) => Object.is(value, this.columns[index][this.length - 1]))) return false;
-      this.length--;
+      isJump = this.jumps[--this.length];
     }
     if (this.length === CAPACITY) {
-      for (const column of [this.times, ...this.columns]) column.copyWithin(0, 1);
+      for (const column of [this.times, this.jumps, ...this.columns]) column.copyWithin(0, 1);
       this.length--;
     }
     this.times[this.length] = time;
+    this.jumps[this.length] = isJump;
     values.forEach((value, index) => (this.columns[index][this.length] = value));
     this.length++;
     return true;
@@ -92,7 +105,7 @@ function ticks(low, high, count) {
 }
 
 /** Draws a series. Steep strokes are slow to fill, so those within a column of pixels become one bar. */
-function trace(context, length, x, y, isStepped) {
+function trace(context, { length, jumps }, x, y, isStepped) {
   let [lastX, lastY] = [NaN, NaN];
   context.beginPath();
   for (let at = 0; at < length; at++) {
@@ -100,8 +113,9 @@ function trace(context, length, x, y, isStepped) {
       lastY = NaN;
       continue;
     }
-    if (Number.isNaN(lastY)) {
+    if (Number.isNaN(lastY) || jumps[at]) {
       context.moveTo((lastX = x(at)), (lastY = y(at)));
+      context.fillRect(lastX - 1, lastY - 1, 2, 2);
       continue;
     }
     const column = Math.floor(x(at));
@@ -154,7 +168,7 @@ function paint(context, width, height, history, stepped) {
   history.columns.forEach((column, series) => {
     Object.assign(context, { strokeStyle: palette.series[series % COLOURS], fillStyle: palette.series[series % COLOURS], lineWidth: 1 });
     context.setLineDash(DASHES[series % DASHES.length]);
-    trace(context, length, (at) => x(times[at]), (at) => y(column[at]), stepped[series]);
+    trace(context, history, (at) => x(times[at]), (at) => y(column[at]), stepped[series]);
     context.fillRect(x(times[length - 1]) - 2, y(column[length - 1]) - 2, 4, 4);
   });
 }
@@ -185,12 +199,16 @@ export function plot(container, paths) {
   sizes.observe(canvas);
   document.addEventListener("theme", redraw);
 
+  let before = null;
   const stop = watch(
     () => (width ? paths : []),
-    ({ time, values }) => {
+    ({ time, state, speed, values }) => {
+      const frame = { time, state, speed, at: performance.now() };
+      const isJump = !flows(before, frame);
+      before = frame;
       // A frame without the values leaves a gap in the line.
       if (!width && !Number.isFinite(history.columns[0][history.length - 1])) return;
-      if (!history.add(time, paths.map((path) => Number(values[path] ?? NaN)))) return;
+      if (!history.add(time, paths.map((path) => Number(values[path] ?? NaN)), isJump)) return;
       paths.forEach((path, index) => setText(latest[index], formatValue(values[path])));
       redraw();
     },

@@ -144,4 +144,4 @@ function mount(section) {
   return { show: () => (stop = watch(paths, update)), hide: () => stop() };
 }
 
-export default { id: "shop", title: "Model shop", modes: ["run"], css: "shop.css", mount };
+export default { id: "shop", title: "Model shop", css: "shop.css", mount };

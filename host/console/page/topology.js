@@ -1,11 +1,10 @@
 // The bench as a picture: each bus with its units, and each node with its models.
 
-import { bench, command, el, fields, formatSpan, formatValue, setText, watch } from "./core.js";
+import { STEPS, bench, command, el, fields, formatSpan, formatValue, setText, watch } from "./core.js";
 
 const MAX_LISTED = 60;
 const BUS_COUNTS = ["messages", "errors", "retries", "failures", "overruns"];
 const BOARD_COUNTS = ["link.frames", "link.bad_frames", "link.retransmissions"];
-const STEPS = ["Interrogation", "Exchange", "Consolidation", "Up&Down"];
 
 /** The parts of the picture that follow the run. */
 class Live {
@@ -165,4 +164,4 @@ function mount(section) {
   };
 }
 
-export default { id: "topology", title: "Topology", modes: ["run"], css: "topology.css", mount };
+export default { id: "topology", title: "Topology", css: "topology.css", mount };

@@ -1,6 +1,6 @@
 // Values of each type as a user reads and types them.
 
-import { formatValue } from "./core.js";
+import { formatValue, hex } from "./core.js";
 
 const SHOWN_BYTES = 24;
 
@@ -12,7 +12,6 @@ export const HINTS = {
   bytes: "hexadecimal bytes: 0A FF",
 };
 
-const hex = (number, digits) => number.toString(16).toUpperCase().padStart(digits, "0");
 const hexBytes = (base64) => Array.from(atob(base64), (byte) => hex(byte.charCodeAt(0), 2)).join(" ");
 
 /** A value in short, for display. */

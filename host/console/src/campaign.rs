@@ -14,7 +14,7 @@ mod tests;
 mod view;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use flatsat_campaign::results::Results;
@@ -22,9 +22,9 @@ use flatsat_campaign::{Campaign, History, Sitting, Standing};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Backend;
+use crate::{Backend, lock, parse};
+use repeats::Repeats;
 pub use repeats::{Culprit, Opener, Repeat, Repeated};
-use repeats::{Place, Repeats};
 
 /// A copy of the standing is taken no more often than this.
 const PERIOD: Duration = Duration::from_millis(100);
@@ -46,14 +46,6 @@ pub struct Watch {
     snapshot: Mutex<Option<Arc<Snapshot>>>,
     repeats: Repeats,
     is_ended: AtomicBool,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn read<T: for<'a> Deserialize<'a>>(body: Value) -> Result<T, String> {
-    serde_json::from_value(body).map_err(|error| error.to_string())
 }
 
 impl Watch {
@@ -116,14 +108,14 @@ impl Backend for Watch {
         match call {
             "hello" => Ok(json!({ "mode": "campaign", "title": self.title })),
             "standing" => {
-                let Choice { variant } = read(body)?;
+                let Choice { variant } = parse(call, body)?;
                 let Ok(snapshot) = self.latest() else { return Ok(json!({ "state": "starting" })) };
                 view::standing(&snapshot, variant, &self.folder, &self.repeats)
             }
-            "locate" => Ok(json!(self.repeats.locate(read(body)?, &*self.latest()?)?)),
-            "open" => Ok(json!({ "url": self.repeats.open(read(body)?, &*self.latest()?)? })),
+            "locate" => Ok(json!(self.repeats.locate(parse(call, body)?, &*self.latest()?)?)),
+            "open" => Ok(json!({ "url": self.repeats.open(parse(call, body)?, &*self.latest()?)? })),
             "close" => {
-                self.repeats.close(read::<Place>(body)?);
+                self.repeats.close(parse(call, body)?);
                 Ok(json!({}))
             }
             "end" if self.latest()?.is_over => {

@@ -1,7 +1,7 @@
 //! Who may talk to the console: a page of its own, on this machine, that has the token.
 
 use std::net::IpAddr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
@@ -9,6 +9,8 @@ use hyper::StatusCode;
 use hyper::header::{HOST, HeaderMap, ORIGIN};
 use hyper::http::uri::Authority;
 use subtle::ConstantTimeEq;
+
+use crate::lock;
 
 /// Past this many in a second, a refusal also costs its connection. The token's holder is never shut out.
 const MAX_REFUSALS: u32 = 20;
@@ -68,7 +70,7 @@ impl Guard {
     }
 
     fn refuse(&self, status: StatusCode, cause: &str) -> Refusal {
-        let (since, count) = &mut *self.refusals.lock().unwrap_or_else(PoisonError::into_inner);
+        let (since, count) = &mut *lock(&self.refusals);
         if since.elapsed() >= Duration::from_secs(1) {
             (*since, *count) = (Instant::now(), 0);
         }

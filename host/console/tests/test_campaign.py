@@ -33,7 +33,9 @@ def wait_until_closed(url):
         time.sleep(0.05)
 
 
-def test_a_failing_run_is_repeated_exactly_and_the_results_are_unchanged(console, page, run_flatsat, tmp_path):
+def test_a_failing_run_is_repeated_exactly_and_the_results_are_unchanged(
+    console, page, run_flatsat, tmp_path
+):
     unwatched = run_flatsat(*FDIR, "--out", "unwatched", check=False)
     flatsat = console(*FDIR, "--out", "out")
     expect(page.get_by_role("button", name="End")).to_be_enabled()
@@ -44,7 +46,9 @@ def test_a_failing_run_is_repeated_exactly_and_the_results_are_unchanged(console
     page.get_by_role("button", name="no_retries").click()
     card = page.locator(".campaign-card").filter(has_text=f"{expected['name']} (no_retries)")
     expect(card.locator(".test")).to_have_count(100)
-    expect(card.locator(".test.bad")).to_have_count(sum(row["verdict"] == "false" for row in expected["table"]))
+    expect(card.locator(".test.bad")).to_have_count(
+        sum(row["verdict"] == "false" for row in expected["table"])
+    )
     page.get_by_role("combobox", name="Property").select_option(expected["name"])
     row, run = open_first(page)
     expect(row.get_by_role("cell").nth(1)).to_have_text(str(failing["seed"]))
@@ -55,7 +59,7 @@ def test_a_failing_run_is_repeated_exactly_and_the_results_are_unchanged(console
     expect(run.get_by_role("button", name="Run to failure")).to_be_disabled()
     expect(run.locator("#time")).to_contain_text(f"00:00:{failing['at_s']:09.6f}"[:-3])
     run.get_by_role("button", name="Run", exact=True).click()
-    expect(run.locator("#state")).to_contain_text("ENDED")
+    expect(run.locator("#state")).to_contain_text("AT THE END")
 
     page.get_by_role("button", name="End").click()
     assert flatsat.wait() == unwatched.returncode

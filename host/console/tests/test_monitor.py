@@ -34,12 +34,25 @@ def test_a_cut_bus_a_shows_retries_on_bus_b(console, page):
     expect(page.get_by_label("Message", exact=True)).to_contain_text("on the other bus")
 
 
+def test_a_free_run_says_what_was_not_watched_and_still_triggers(console, page):
+    console("demo", "busload", "--speed", "max", "--for", "1000h", "--no-record", tab="Bus monitor")
+    expect(page.get_by_text(re.compile(r"Too fast to watch whole: .* [\d,]{2,} stretches"))).to_be_visible()
+    with page.expect_response("**/api/bus_capture"):
+        page.get_by_role("button", name="Trigger on error").click()
+    tab(page, "Overview")
+    page.get_by_role("button", name="Off for a second").click()
+    tab(page, "Bus monitor")
+    expect(rows(page).filter(has_text="trigger")).to_contain_text("timeout")
+
+
 def test_a_run_shows_the_values_of_its_interface_table(console, page):
     console("demo", "aocs", tab="Bus monitor")
     expect(rows(page).filter(has_text="gyro.").first).to_be_visible()
 
 
-def test_a_truncated_recording_scrolls_to_its_last_message_and_names_the_place(run_flatsat, console, page, tmp_path):
+def test_a_truncated_recording_scrolls_to_its_last_message_and_names_the_place(
+    run_flatsat, console, page, tmp_path
+):
     run_flatsat("new", "bench", "--from", "busload")
     run_flatsat("run", "bench/bench.toml", "--local", "--for", "60s", "--speed", "max", "--out", "out")
     file = tmp_path / "out" / "bus.c10"

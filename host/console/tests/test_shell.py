@@ -148,6 +148,46 @@ def test_a_plot_draws_its_field(held, page):
     expect(canvas).to_have_count(0)
 
 
+def test_a_plot_has_no_line_across_a_jump_in_time(held, page):
+    held()
+    choose(page, "tick.count")
+    press(page, "Plot")
+    latest = page.locator("#view-shop figcaption b")
+    expect(latest).to_have_text("0")
+    page.evaluate("import('./core.js').then(core => core.command({ do: 'speed', speed: null }))")
+    page.evaluate("import('./core.js').then(core => core.command({ do: 'until', value: 5 }))")
+    expect(latest).to_have_text("501")
+    coloured = """async canvas => {
+        await new Promise(requestAnimationFrame);
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        return data.filter((red, at) => at % 4 == 0 && data[at + 3] > 99 && data[at + 2] - red > 99).length;
+    }"""
+    assert 0 < page.locator("#view-shop canvas").evaluate(coloured) < 60
+
+
+def test_a_demo_goes_on_and_can_be_ended_at_its_end(console, page):
+    console("demo", "signals")
+    expect(page.locator("#time")).to_contain_text("/ 01:00:00")
+    flatsat = console("demo", "signals", "--for", "10ms")
+    expect(page.locator("#state")).to_contain_text("AT THE END")
+    press(page, "End")
+    press(page, "End the run")
+    assert flatsat.wait() == 0
+    expect(page.locator("#state")).to_contain_text("ENDED")
+
+
+def test_a_uart_of_any_name_is_known(console, page):
+    tty = 'tty={kind="apbuart",address=0x80000100,interrupt=3}'
+    console(
+        "demo", "--local", "--set", "models.obc.devices.uart.kind=none", "--set", f"models.obc.devices.{tty}"
+    )
+    press(page, "Cut bus A")
+    page.get_by_label("Kind of lines").select_option("UART")
+    lines = page.get_by_role("log").locator(".line")
+    expect(lines.first).to_contain_text("tty: ")
+    expect(lines.filter(has_not_text="tty: ")).to_have_count(0)
+
+
 def test_the_bench_takes_each_template_that_suits_it(held, page):
     held()
     choose(page, "wheel.vector")

@@ -1,6 +1,6 @@
 // Each 1553 bus: whether its halves are whole, and its counters.
 
-import { el, setText } from "../core.js";
+import { el, formatCount, setText } from "../core.js";
 import { has, panel } from "./parts.js";
 
 const COUNTERS = { messages: "Messages", errors: "Errors", retries: "Retries", switch_overs: "Switch-overs", failures: "Failures" };
@@ -11,7 +11,7 @@ function bus(model) {
     return { path: `${model.name}.${name}`, element: el("div", {}, el("small", {}, label), figure), figure, show };
   };
   const half = (isCut) => (isCut ? ["✕ cut", "bad"] : ["✓ whole", "good"]);
-  const counter = (name) => (count) => [count.toLocaleString("en"), count > 0 && ["errors", "failures"].includes(name) ? "warn" : ""];
+  const counter = (name) => (count) => [formatCount(count), count > 0 && ["errors", "failures"].includes(name) ? "warn" : ""];
   const tiles = [tile("a_cut", "Bus A", half), tile("b_cut", "Bus B", half), ...Object.entries(COUNTERS).map(([name, label]) => tile(name, label, counter(name)))];
   const update = ({ values }) => {
     for (const { path, figure, show } of tiles) {

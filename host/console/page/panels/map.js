@@ -1,6 +1,6 @@
 // A map of the models that have `x` and `y`. A model with `width` and `height` gives its size, and may list `patients`.
 
-import { el, fields, setText } from "../core.js";
+import { el, fields, setText, svg } from "../core.js";
 import { has, panel } from "./parts.js";
 
 const MAX_AGENTS = 1000;
@@ -9,13 +9,6 @@ const SIDE = 100;
 const SHAPES = ["M-1-1H1V1H-1Z", "M-.4-1.2H.4V-.4H1.2V.4H.4V1.2H-.4V.4H-1.2V-.4H-.4Z", "M0-1.2L1.2 0L0 1.2L-1.2 0Z", "M0-1.1L1.1 .9H-1.1Z", "M0 1.1L1.1-.9H-1.1Z", "M-1.2-.6H1.2V.6H-1.2Z"];
 /** A patient's word has x in bits 0 to 5, y in 6 to 11, and the stage in 12 to 14. */
 const STAGES = ["waiting", "waiting", "aided", "aided", "rescued", "rescued", "rescued", "treated"];
-
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
 
 const marker = (series) => svg("path", { d: SHAPES[series % SHAPES.length], class: `series-${series % SHAPES.length}` });
 const dot = (x, y, radius) => `M${x - radius} ${y}a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;

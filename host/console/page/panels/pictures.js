@@ -1,10 +1,9 @@
 // Pictures that fill as they arrive. The server sends only the bytes that the page lacks.
 
-import { bench, el, setText } from "../core.js";
+import { bench, el, formatCount, setText } from "../core.js";
 import { bar, panel, poller } from "./parts.js";
 
 const REST_MS = 60;
-const count = (number) => number.toLocaleString("en");
 
 function picture({ pixels }, number) {
   const canvas = el("canvas", { role: "img", "aria-label": `Picture ${pixels}`, width: 1, height: 1 });
@@ -36,7 +35,7 @@ function picture({ pixels }, number) {
     canvas.hidden = has === 0;
     setText(note, has ? "" : "No picture yet");
     setText(size, total ? `${width} × ${height}` : "");
-    setText(amount, !total ? "" : has === total ? `✓ All ${count(total)} bytes` : `${count(has)} of ${count(total)} bytes`);
+    setText(amount, !total ? "" : has === total ? `✓ All ${formatCount(total)} bytes` : `${formatCount(has)} of ${formatCount(total)} bytes`);
     setShare(total ? has / total : 0);
   };
   const refused = (cause) => {

@@ -8,8 +8,8 @@ use flatsat_campaign::{Campaign, evidence};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Snapshot, lock, view};
-use crate::Backend;
+use super::{Snapshot, view};
+use crate::{Backend, lock};
 
 /// Each is a process with a whole bench in it.
 const MAX_OPEN: usize = 4;

@@ -18,12 +18,15 @@ const CHUNK_OVERHEAD_WORDS: usize = 64;
 pub struct Tally {
     pub messages: u64,
     pub errors: u64,
+    /// Stretches of the run whose messages were not even counted.
+    pub unwatched: u64,
 }
 
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Self) {
         self.messages += other.messages;
         self.errors += other.errors;
+        self.unwatched += other.unwatched;
     }
 }
 
@@ -40,7 +43,7 @@ impl Batch {
         let trace = &trace[..trace.len().min(u16::MAX.into())];
         self.words.extend_from_slice(&[channel, trace.len() as u16]);
         self.words.extend_from_slice(trace);
-        self.tally += Tally { messages: 1, errors: is_faulty.into() };
+        self.tally += Tally { messages: 1, errors: is_faulty.into(), unwatched: 0 };
     }
 
     pub fn clear(&mut self) -> Tally {

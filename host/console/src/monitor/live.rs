@@ -6,18 +6,19 @@ use std::sync::{Arc, Mutex};
 
 use flatsat_bench::Plan;
 use flatsat_bus::BUSES;
-use flatsat_kernel::Kernel;
+use flatsat_kernel::{Kernel, Waker};
 use flatsat_record::chapter10::{FIRST_BUS_CHANNEL, seconds};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::capture::{Chunk, Hit};
+use super::capture::{Chunk, Hit, Tally};
 use super::retries::{Retries, Retry};
 use super::row::row;
 use super::survey::Survey;
 use super::tables::{self, Table};
 use super::tap::{Shared, Tap};
-use super::{Choice, Request, Views, lock, parse, window};
+use super::{Choice, Request, Views, window};
+use crate::{lock, parse};
 
 pub struct Live {
     pub(super) shared: Arc<Shared>,
@@ -61,10 +62,11 @@ impl View {
         if chunk.follows_restore || chunk.number != self.next_chunk {
             self.survey.restart();
         }
-        if chunk.follows_restore || skipped.messages > 0 {
+        if chunk.follows_restore || skipped != Tally::default() {
             self.retries = Retries::default();
             self.survey.skip_to(chunk.batch.message(0, &mut storage).time, skipped.errors, self.end());
-            if chunk.follows_restore || skipped.errors > 0 || !choice.wants_only_errors() {
+            if chunk.follows_restore || skipped.errors + skipped.unwatched > 0 || !choice.wants_only_errors()
+            {
                 self.lines.push_back(Line { chunk: chunk.clone(), place: None, retry: None });
             }
         }
@@ -89,8 +91,9 @@ impl View {
 }
 
 impl Live {
-    /// Listens to the buses of a kernel that has its recorder and has not yet run.
-    pub fn attach(kernel: &mut Kernel, plan: &Plan) -> Self {
+    /// Listens to the buses of a kernel that has its recorder and has not yet run. Unless it `may_rest`,
+    /// it counts every message and has the latest, whatever that costs.
+    pub fn attach(kernel: &mut Kernel, plan: &Plan, may_rest: bool) -> Self {
         let is_bus = |kind: &str| kind == BUSES.singular;
         let shop = kernel.shop();
         let buses: Vec<_> =
@@ -100,8 +103,12 @@ impl Live {
             shop.iter().map(|model| is_bus(&model.kind).then(|| numbers.next()).flatten()).collect();
         let tables = tables::of_bench(plan, shop, &buses);
         let live = Self::new(buses, tables);
-        kernel.add_observer(Box::new(Tap::new(live.shared.clone(), channels)));
+        kernel.add_observer(Box::new(Tap::new(live.shared.clone(), channels, may_rest)));
         live
+    }
+
+    pub fn begin(&self, waker: Waker) {
+        self.shared.waker.get_or_init(|| waker);
     }
 
     pub(super) fn new(buses: Vec<String>, tables: Vec<Table>) -> Self {
@@ -123,6 +130,7 @@ impl Live {
                 let mut capture = lock(&self.shared.capture);
                 self.shared.is_armed.store(trigger.is_some(), Ordering::Relaxed);
                 (capture.is_frozen, capture.trigger, capture.hit) = (freeze, trigger, None);
+                self.shared.wake_run();
                 Ok(json!({}))
             }
             _ => Err(format!("the bus monitor has no call {call}")),
@@ -153,7 +161,7 @@ impl Live {
             let Line { chunk, place, retry } = &view.lines[(number - view.first) as usize];
             let Some(place) = *place else {
                 let Chunk { skipped, follows_restore, .. } = **chunk;
-                return json!({"skipped": skipped.messages, "skipped_errors": skipped.errors, "restored": follows_restore});
+                return json!({"skipped": skipped.messages, "skipped_errors": skipped.errors, "unwatched": skipped.unwatched > 0, "restored": follows_restore});
             };
             let message = chunk.batch.message(place as usize, &mut storage);
             let tables = self.tables.iter().filter(|table| table.channel == message.channel);
@@ -183,6 +191,7 @@ impl Live {
                 "hit": hit.map(|hit| json!({"time": seconds(hit.time), "row": view.row_of(hit)})),
                 "not_shown": not_shown.messages,
                 "errors_not_shown": not_shown.errors,
+                "unwatched": not_shown.unwatched,
             },
         })
     }

@@ -22,10 +22,8 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use choice::Choice;
@@ -56,14 +54,6 @@ impl Request {
 
 fn window(all: Range<u64>, from: u64, rows: Vec<Value>) -> Value {
     json!({"first": all.start, "end": all.end, "from": from, "rows": rows})
-}
-
-fn parse<T: DeserializeOwned>(call: &str, body: Value) -> Result<T, String> {
-    serde_json::from_value(body).map_err(|error| format!("{call}: {error}"))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What has been worked out for each of the latest filters.

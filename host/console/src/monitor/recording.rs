@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use super::retries::Retries;
 use super::row::row;
 use super::survey::Survey;
-use super::{Choice, Request, Views, lock, parse, window};
-use crate::Backend;
+use super::{Choice, Request, Views, window};
+use crate::{Backend, lock, parse};
 
 /// The messages between two bookmarks; more where a bookmark would take over a byte for each.
 const BLOCK_MESSAGES: usize = 4096;

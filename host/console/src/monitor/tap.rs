@@ -1,18 +1,19 @@
 //! The monitor's part in the run's thread.
 //!
-//! Every message is counted, checked for the trigger, and copied to one of two small batches, which
-//! stay in the processor's cache. A full batch is passed on if the page's allowance lasts, and is
-//! otherwise reused. So the run never waits, and a trigger still finds what led up to it.
+//! A message is checked for the trigger, and copied to one of two small batches, which stay in the
+//! processor's cache. A full batch is passed on while the page's allowance lasts. After that the tap
+//! rests until there is more, since tracing every message slows a free run down. With a trigger armed
+//! it reuses the batches instead, so that the trigger finds what led up to it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use flatsat_bus::record_from_trace;
-use flatsat_kernel::{Fault, FieldType, Observation, Observer, Subject, Time};
+use flatsat_kernel::{Fault, FieldType, Observation, Observer, Subject, Time, Waker};
 
 use super::capture::{Batch, Capture, Hit, Tally, message};
-use super::lock;
+use crate::lock;
 
 /// The messages of a batch, and so the least that is kept from before a trigger.
 pub const BATCH_MESSAGES: u64 = 128;
@@ -26,6 +27,14 @@ pub struct Shared {
     pub capture: Mutex<Capture>,
     /// Whether the capture has a trigger, for the run to see without the lock.
     pub is_armed: AtomicBool,
+    pub waker: OnceLock<Waker>,
+}
+
+impl Shared {
+    /// A run that is woken asks its observers again whether they want traces.
+    pub fn wake_run(&self) {
+        self.waker.get().map(Waker::wake);
+    }
 }
 
 pub struct Tap {
@@ -40,19 +49,43 @@ pub struct Tap {
     allowed_at: Instant,
     /// How many messages are still to be kept after a trigger.
     trailing: u64,
+    may_rest: bool,
+    is_resting: bool,
 }
 
 impl Tap {
-    pub fn new(shared: Arc<Shared>, channels: Vec<Option<u16>>) -> Self {
+    pub fn new(shared: Arc<Shared>, channels: Vec<Option<u16>>, may_rest: bool) -> Self {
         let ((batch, spare, skipped), allowed_at) = (Default::default(), Instant::now());
-        Self { shared, channels, batch, spare, skipped, allowance: ALLOWANCE, allowed_at, trailing: 0 }
+        Self {
+            shared,
+            channels,
+            batch,
+            spare,
+            skipped,
+            allowance: ALLOWANCE,
+            allowed_at,
+            trailing: 0,
+            may_rest,
+            is_resting: false,
+        }
     }
 
     #[inline]
-    pub fn take(&mut self, channel: u16, trace: &[u16]) {
+    fn is_armed(&self) -> bool {
+        self.shared.is_armed.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    fn listens(&self) -> bool {
+        !self.is_resting || self.is_armed()
+    }
+
+    #[inline]
+    fn take(&mut self, channel: u16, trace: &[u16]) {
+        self.is_resting = false;
         let (is_faulty, place) = (record_from_trace(trace).errors.any(), self.batch.words.len());
         self.batch.push(channel, trace, is_faulty);
-        if is_faulty && self.shared.is_armed.load(Ordering::Relaxed) && self.fires(channel, trace, place) {
+        if is_faulty && self.is_armed() && self.fires(channel, trace, place) {
             return;
         }
         if self.trailing > 0 {
@@ -86,6 +119,11 @@ impl Tap {
     fn turn_over(&mut self) {
         if self.allowance >= BATCH_MESSAGES {
             self.pass_on();
+        } else if self.may_rest && !self.is_armed() {
+            self.pass_on();
+            lock(&self.shared.capture).skip(Tally { unwatched: 1, ..Tally::default() });
+            self.is_resting = true;
+            self.shared.wake_run();
         } else {
             self.skipped += self.spare.clear();
             std::mem::swap(&mut self.spare, &mut self.batch);
@@ -117,8 +155,9 @@ impl Tap {
 
 impl Observer for Tap {
     fn observe(&mut self, observation: Observation) -> Result<(), Fault> {
-        if let (Subject::Trace, Some(&Some(channel))) =
-            (observation.subject, self.channels.get(observation.model))
+        if self.listens()
+            && let (Subject::Trace, Some(&Some(channel))) =
+                (observation.subject, self.channels.get(observation.model))
         {
             self.take(channel, <[u16]>::of(observation.value));
         }
@@ -126,13 +165,16 @@ impl Observer for Tap {
     }
 
     fn wants_traces(&self) -> bool {
-        self.channels.iter().any(Option::is_some)
+        self.listens() && self.channels.iter().any(Option::is_some)
     }
 
     fn flush(&mut self, _: Time) -> Result<(), Fault> {
         self.pass_on();
         let passed = std::mem::replace(&mut self.allowed_at, Instant::now()).elapsed();
         self.allowance = ALLOWANCE.min(self.allowance + (passed.as_secs_f64() * ALLOWANCE as f64) as u64);
+        if std::mem::take(&mut self.is_resting) {
+            self.shared.wake_run();
+        }
         Ok(())
     }
 

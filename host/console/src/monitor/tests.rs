@@ -4,7 +4,7 @@ use std::path::Path;
 use flatsat_core::mil1553::{BusId, Command, Errors, Record};
 use flatsat_core::time::Time;
 use flatsat_icd::Icd;
-use flatsat_kernel::Observer;
+use flatsat_kernel::{Observation, Observer, Subject, ValueRef};
 use flatsat_record::chapter10::{InTimeOrder, Reader, Writer};
 use flatsat_record::dump::{Layout, dump};
 use flatsat_record::filter::Filter;
@@ -13,8 +13,8 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::tap::{AFTER_TRIGGER, ALLOWANCE, BATCH_MESSAGES, Tap};
-use super::{Live, Recording, lock};
-use crate::Backend;
+use super::{Live, Recording};
+use crate::{Backend, lock};
 
 /// Message `n` starts at n × 100 µs, with `n` as its data. Every 97th times out, and is retried on bus B.
 fn with_message<T>(n: u64, may_fail: bool, take: impl FnOnce(&Record<'_>) -> T) -> T {
@@ -109,7 +109,7 @@ proptest! {
 fn a_recording_gives_retries_load_and_values() {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, recording_bytes(9700, 2)).unwrap();
-    let table = "name,terminal,subaddress,direction,word (from 1),type,scale,unit\nvolts,6,2,transmit,1,unsigned,0.25,V\n";
+    let table = "name,terminal,subaddress,direction,word (from 1),bits (msb 0),type,scale,unit\nvolts,6,2,transmit,1,,unsigned,0.25,V\n";
     let recording =
         Recording::open(file.path(), Some(Icd::parse("a.csv", table.as_bytes()).unwrap())).unwrap();
     let filter = json!({"channels": [3], "show": "errors_and_retries"});
@@ -134,9 +134,9 @@ fn a_recording_gives_retries_load_and_values() {
     );
 }
 
-fn live() -> (Live, Tap) {
+fn live(may_rest: bool) -> (Live, Tap) {
     let live = Live::new(vec!["bus".into()], Vec::new());
-    let tap = Tap::new(live.shared.clone(), Vec::new());
+    let tap = Tap::new(live.shared.clone(), vec![Some(2)], may_rest);
     (live, tap)
 }
 
@@ -150,14 +150,35 @@ fn feed(tap: &mut Tap, numbers: std::ops::Range<u64>, may_fail: bool) {
             trace.extend([0; 4].iter().chain(record.words));
             assert_eq!(flatsat_bus::record_from_trace(&trace), *record);
         });
-        tap.take(2, &trace);
+        let (subject, value) = (&Subject::Trace, ValueRef::Words(&trace));
+        tap.observe(Observation { time: Time::ZERO, model: 0, model_name: "bus", subject, value }).unwrap();
     }
     tap.pass_on();
 }
 
 #[test]
-fn what_a_free_run_does_not_show_is_counted() {
-    let (live, mut tap) = live();
+fn a_free_run_is_traced_in_bursts_unless_a_trigger_is_armed() {
+    let (live, mut tap) = live(true);
+    feed(&mut tap, 0..100_000, false);
+    assert!(!tap.wants_traces());
+    tap.flush(Time::ZERO).unwrap();
+    assert!(tap.wants_traces());
+    feed(&mut tap, 100_000..100_001, false);
+    let rows = &live.answer("bus_rows", json!({"count": 2})).unwrap()["rows"];
+    assert_eq!((&rows[0]["unwatched"], rows[1]["time_s"].as_f64()), (&json!(true), Some(10.0)));
+
+    feed(&mut tap, 100_001..200_000, false);
+    assert!(!tap.wants_traces());
+    assert_eq!(live.answer("bus_survey", json!({})).unwrap()["capture"]["unwatched"], 2);
+    live.answer("bus_capture", json!({"freeze": false, "trigger": {}})).unwrap();
+    assert!(tap.wants_traces());
+    feed(&mut tap, 200_000..300_000, false);
+    assert!(tap.wants_traces());
+}
+
+#[test]
+fn a_tap_that_never_rests_counts_what_it_does_not_show() {
+    let (live, mut tap) = live(false);
     feed(&mut tap, 0..970_000, true);
     let survey = live.answer("bus_survey", json!({})).unwrap();
     let sum = |shown: &str, other: &str| {
@@ -173,7 +194,7 @@ fn what_a_free_run_does_not_show_is_counted() {
 
 #[test]
 fn the_trigger_keeps_what_led_up_to_an_error_in_a_free_run() {
-    let (live, mut tap) = live();
+    let (live, mut tap) = live(true);
     live.answer("bus_capture", json!({"freeze": false, "trigger": {"terminals": [1]}})).unwrap();
     feed(&mut tap, 0..200_000, false);
     feed(&mut tap, 200_000..300_000, true);
@@ -192,7 +213,7 @@ fn the_trigger_keeps_what_led_up_to_an_error_in_a_free_run() {
 
 #[test]
 fn a_long_run_forgets_its_oldest_messages_and_shows_a_restore() {
-    let (live, mut tap) = live();
+    let (live, mut tap) = live(false);
     for start in (0..600_000).step_by(100) {
         feed(&mut tap, start..start + 100, false);
         if start % 50_000 == 0 {

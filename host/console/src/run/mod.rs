@@ -4,20 +4,19 @@ mod command;
 mod hello;
 pub(crate) mod value;
 
-use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use flatsat_bench::Plan;
-use flatsat_control::Client;
+use flatsat_control::{Client, Session};
 use flatsat_kernel::Kernel;
 use flatsat_proto::control::{Glance, Level, LogLine, State, View};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::Backend;
-use crate::glance;
 use crate::layout::Layout;
 use crate::monitor::Live;
+use crate::{Backend, glance, lock, parse};
 pub use hello::Places;
 use hello::Types;
 
@@ -52,10 +51,6 @@ struct FrameRequest {
     log_after: u64,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn seconds(nanos: u64) -> f64 {
     nanos as f64 / 1e9
 }
@@ -84,13 +79,17 @@ impl Run {
         }
     }
 
-    /// The kernel has its recorder, and has not started.
-    pub fn listen_to_buses(&self, plan: &Plan, kernel: &mut Kernel) {
-        self.monitor.get_or_init(|| Live::attach(kernel, plan));
+    /// The kernel has its recorder, and has not started. See [`Live::attach`] for `may_rest`.
+    pub fn listen_to_buses(&self, plan: &Plan, kernel: &mut Kernel, may_rest: bool) {
+        self.monitor.get_or_init(|| Live::attach(kernel, plan, may_rest));
     }
 
     /// The kernel has been initialised.
-    pub fn begin(&self, plan: &Plan, kernel: &Kernel, places: &Places, layout: &Layout, control: Client) {
+    pub fn begin(&self, plan: &Plan, session: &Session, places: &Places, layout: &Layout, control: Client) {
+        if let Some(monitor) = self.monitor.get() {
+            monitor.begin(session.waker());
+        }
+        let kernel = session.kernel();
         let (hello, types) = (hello::whole(plan, kernel, places, layout), Types::of(kernel));
         self.begun.get_or_init(|| Begun { hello, types, layout: layout.clone(), control });
     }
@@ -108,12 +107,12 @@ impl Run {
     ) -> Result<Value, String> {
         *lock(&self.watched) = Some(Instant::now());
         match control.look(Glance { paths: read.clone(), log_after }) {
-            Ok(view) => Ok(frame(&view, read, log_after)),
+            Ok(view) => Ok(frame(&view, read, log_after, true)),
             Err(cause) => {
                 let last = control.last_view(&read).ok_or(cause)?;
                 *lock(&self.watched) = None;
                 self.told.notify_all();
-                Ok(frame(&last, read, log_after))
+                Ok(frame(&last, read, log_after, false))
             }
         }
     }
@@ -121,22 +120,17 @@ impl Run {
 
 impl Backend for Run {
     fn answer(&self, call: &str, body: Value) -> Result<Value, String> {
-        let unreadable = |error| format!("cannot read the {call}: {error}");
         match (call, self.begun.get()) {
             ("hello", None) => Ok(lock(&self.joining).clone()),
             (_, None) => Err("the run has not begun: it waits for its nodes".into()),
             ("hello", Some(begun)) => Ok(begun.hello.clone()),
-            ("frame", Some(begun)) => {
-                self.frame(&begun.control, Deserialize::deserialize(body).map_err(unreadable)?)
-            }
+            ("frame", Some(begun)) => self.frame(&begun.control, parse(call, body)?),
             ("command", Some(Begun { control, types, .. })) => {
-                command::obey(control, types, Deserialize::deserialize(body).map_err(unreadable)?)
+                command::obey(control, types, parse(call, body)?)
             }
-            ("panel_picture", Some(begun)) => glance::picture(
-                &begun.control,
-                &begun.layout,
-                Deserialize::deserialize(body).map_err(unreadable)?,
-            ),
+            ("panel_picture", Some(begun)) => {
+                glance::picture(&begun.control, &begun.layout, parse(call, body)?)
+            }
             ("panel_tasks", Some(begun)) => glance::tasks(&begun.control, body),
             _ => match self.monitor.get().filter(|_| call.starts_with("bus_")) {
                 Some(monitor) => monitor.answer(call, body),
@@ -146,7 +140,8 @@ impl Backend for Run {
     }
 }
 
-fn frame(view: &View, paths: Vec<String>, log_after: u64) -> Value {
+/// A run that has ended may still take commands, if it stays until a client ends it.
+fn frame(view: &View, paths: Vec<String>, log_after: u64, takes_commands: bool) -> Value {
     let status = view.status.clone().unwrap_or_default();
     let nodes = (view.nodes.iter())
         .map(|node| json!({"name": node.name, "step": node.step, "latency_us": micros(node.latency)}));
@@ -158,6 +153,7 @@ fn frame(view: &View, paths: Vec<String>, log_after: u64) -> Value {
             State::Held => "held",
             State::Ended => "ended",
         },
+        "takes_commands": takes_commands,
         "reason": status.reason,
         "time": seconds(status.time),
         "end": status.end.map(seconds),

@@ -79,6 +79,8 @@ impl<'s, 'k> Desk<'s, 'k> {
                 }
             }
             self.feeds.prune(self.session.runner.kernel);
+            // An observer that listens only at times wakes the run to have this done.
+            self.session.runner.kernel.refresh_tracing();
             let pause = self
                 .session
                 .flush()
