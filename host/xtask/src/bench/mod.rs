@@ -5,11 +5,12 @@
 mod busload;
 mod campaign;
 mod check;
+mod console;
 mod cores;
 mod coverage;
 mod gdb;
 mod icd;
-mod lab;
+pub mod lab;
 mod latency;
 mod leon3;
 mod link;
@@ -24,7 +25,7 @@ mod scheduler;
 mod script;
 mod store;
 mod table;
-mod usage;
+pub mod usage;
 mod validation;
 
 use anyhow::{Result, ensure};
@@ -35,7 +36,7 @@ use crate::workspace::Workspace;
 
 type Group = fn(&Lab) -> Result<Vec<Row>>;
 
-pub const GROUPS: [(&str, Group); 20] = [
+pub const GROUPS: [(&str, Group); 21] = [
     ("scheduler", scheduler::measure),
     ("plugins", plugins::measure),
     ("link", link::measure),
@@ -56,6 +57,7 @@ pub const GROUPS: [(&str, Group); 20] = [
     ("opm", opm::measure),
     ("memory", memory::measure),
     ("python", python::measure),
+    ("console", console::measure),
 ];
 
 pub fn run(workspace: &Workspace, chosen: &[String], runs: u8) -> Result<()> {
