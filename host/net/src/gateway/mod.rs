@@ -7,6 +7,7 @@ mod flows;
 mod guard;
 mod stream;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::time::Duration;
@@ -14,10 +15,14 @@ use std::time::Duration;
 use flatsat_kernel::Time;
 use smoltcp::iface::{Config, Interface, PollResult};
 use smoltcp::time::Instant;
-use smoltcp::wire::{EthernetAddress, Ipv4Cidr};
+use smoltcp::wire::{
+    ArpOperation, ArpPacket, ArpRepr, EthernetAddress, EthernetFrame, EthernetProtocol, EthernetRepr,
+    Ipv4Cidr,
+};
 
 use crate::news::{Loss, News};
 use crate::settings::{Forward, Protocol};
+use crate::switch::MIN_FRAME_BYTES;
 use device::Device;
 use flows::{Flows, Listener, MAX_DATAGRAM_BYTES};
 use guard::Request;
@@ -27,6 +32,9 @@ use guard::Request;
 const HOST_PERIOD: Duration = Duration::from_micros(500);
 /// New connections for each port and poll.
 const ACCEPTED: usize = 8;
+/// How long a flow waits before its guest is looked for, and then between one request and the next.
+const ARP_DELAY: Time = Time::from_millis(50);
+const ARP_PERIOD: Time = Time::from_secs(1);
 
 pub(crate) struct Gateway {
     mac: EthernetAddress,
@@ -39,6 +47,8 @@ pub(crate) struct Gateway {
     host_tried: std::time::Instant,
     /// When the stack has something to send.
     due: Option<Instant>,
+    /// When each guest may be looked for again.
+    next_search: BTreeMap<Ipv4Addr, Time>,
 }
 
 fn instant(time: Time) -> Instant {
@@ -61,6 +71,7 @@ impl Gateway {
             news: Vec::new(),
             host_tried: std::time::Instant::now(),
             due: None,
+            next_search: BTreeMap::new(),
         }
     }
 
@@ -111,18 +122,39 @@ impl Gateway {
         if is_busy || !self.listeners.is_empty() && self.host_tried.elapsed() >= HOST_PERIOD {
             self.host_tried = std::time::Instant::now();
             self.device.room = room;
+            // A flow holds only so many replies.
+            while self.device.received.len() > flows::DATAGRAMS {
+                for _ in 0..flows::DATAGRAMS {
+                    self.interface.poll_ingress_single(time, &mut self.device, &mut self.flows.sockets);
+                }
+                self.flows.pass_replies(&mut self.news);
+            }
             self.interface.poll(time, &mut self.device, &mut self.flows.sockets);
-            self.admit(now, room);
             self.flows.relay(now, &mut self.news);
+            self.admit(now, room);
             // A reset must leave now, since its flow ends at the next poll.
             self.device.room = room.max(self.device.sent.len() + 1);
             while self.interface.poll_egress(time, &mut self.device, &mut self.flows.sockets)
                 != PollResult::None
             {}
             self.due = self.interface.poll_at(time, &self.flows.sockets);
+            self.look_for_guests(now);
             self.news.extend(self.device.sent.drain(..).map(News::Frame));
         }
         std::mem::take(&mut self.news)
+    }
+
+    /// The stack sends one ARP request a second for all guests together, and an absent guest can take them all.
+    fn look_for_guests(&mut self, now: Time) {
+        for (guest, since) in self.flows.awaited() {
+            // Its patience must run out on time, even if the host is quiet.
+            self.due = Some(instant(now));
+            let next = self.next_search.entry(guest).or_default();
+            if now >= (since + ARP_DELAY).max(*next) {
+                *next = now + ARP_PERIOD;
+                self.device.sent.push(arp_request(self.mac, self.address, guest));
+            }
+        }
     }
 
     /// Takes new datagrams and connections from the host. What it leaves waits in the host's queues.
@@ -147,5 +179,21 @@ impl Gateway {
                 }
             }
         }
+        self.news.extend(self.flows.lost.drain(..).map(|what| News::Dropped(Loss::TurnedAway, what)));
     }
+}
+
+fn arp_request(mac: EthernetAddress, address: Ipv4Addr, guest: Ipv4Addr) -> Vec<u8> {
+    let mut frame = EthernetFrame::new_unchecked(vec![0; MIN_FRAME_BYTES]);
+    EthernetRepr { src_addr: mac, dst_addr: EthernetAddress::BROADCAST, ethertype: EthernetProtocol::Arp }
+        .emit(&mut frame);
+    let request = ArpRepr::EthernetIpv4 {
+        operation: ArpOperation::Request,
+        source_hardware_addr: mac,
+        source_protocol_addr: address,
+        target_hardware_addr: EthernetAddress::BROADCAST,
+        target_protocol_addr: guest,
+    };
+    request.emit(&mut ArpPacket::new_unchecked(frame.payload_mut()));
+    frame.into_inner()
 }

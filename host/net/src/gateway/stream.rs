@@ -54,6 +54,15 @@ impl Stream {
         matches!(socket.state(), State::SynSent | State::Established | State::CloseWait)
     }
 
+    /// Whether the guest has closed, and the host has been given all of it.
+    pub fn is_finished(&self, guest: &Socket) -> bool {
+        self.host_was_told && matches!(guest.state(), State::TimeWait | State::Closed)
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.is_broken
+    }
+
     /// Says whether the flow is over. Its socket must have had the chance to send its last segment.
     pub fn relay(&mut self, guest: &mut Socket) -> bool {
         if self.is_broken {

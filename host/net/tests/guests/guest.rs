@@ -15,6 +15,8 @@ use smoltcp::wire::{EthernetAddress, IpCidr};
 pub const ECHO: u16 = 7;
 /// Datagrams for this port are kept, not echoed.
 const INBOX: u16 = 9;
+/// A connection to this port stays open until [`Guest::finish_download`].
+pub const DOWNLOAD: u16 = 10;
 
 #[derive(serde::Deserialize)]
 struct Table {
@@ -35,6 +37,7 @@ pub struct Guest {
     echo: SocketHandle,
     inbox: SocketHandle,
     stream: SocketHandle,
+    download: SocketHandle,
     pub wire: Wire,
     pub heard: Vec<(Time, Vec<u8>)>,
 }
@@ -60,12 +63,24 @@ impl Guest {
             sockets.add(socket)
         });
         let buffer = || tcp::SocketBuffer::new(vec![0; 1 << 15]);
-        let mut stream = tcp::Socket::new(buffer(), buffer());
-        stream.listen(ECHO).unwrap();
-        let stream = sockets.add(stream);
+        let [stream, download] = [ECHO, DOWNLOAD].map(|port| {
+            let mut socket = tcp::Socket::new(buffer(), buffer());
+            socket.listen(port).unwrap();
+            sockets.add(socket)
+        });
         publisher.cyclic("tick", Time::from_millis(1), Time::from_millis(1));
         let jack = Jack::publish(publisher, "eth", Some("lan".into()));
-        Ok(Box::new(Self { jack, interface, sockets, echo, inbox, stream, wire, heard: Vec::new() }))
+        Ok(Box::new(Self {
+            jack,
+            interface,
+            sockets,
+            echo,
+            inbox,
+            stream,
+            download,
+            wire,
+            heard: Vec::new(),
+        }))
     }
 
     pub fn ask(&mut self, station: u8, datagram: &[u8]) {
@@ -79,12 +94,21 @@ impl Guest {
         self.sockets.get_mut::<udp::Socket>(self.inbox).recv().ok().map(|(bytes, _)| bytes.to_vec())
     }
 
+    pub fn finish_download(&mut self, bytes: &[u8]) {
+        let socket = self.sockets.get_mut::<tcp::Socket>(self.download);
+        socket.send_slice(bytes).unwrap();
+        socket.close();
+    }
+
     fn serve(&mut self) {
         let socket = self.sockets.get_mut::<udp::Socket>(self.echo);
         while let Ok((datagram, from)) = socket.recv().map(|(bytes, from)| (bytes.to_vec(), from)) {
             socket.send_slice(&datagram, from).unwrap();
         }
         let socket = self.sockets.get_mut::<tcp::Socket>(self.stream);
+        if !socket.is_open() {
+            socket.listen(ECHO).unwrap();
+        }
         if socket.can_recv() && socket.can_send() {
             let mut bytes = vec![0; socket.send_capacity() - socket.send_queue()];
             let length = socket.recv_slice(&mut bytes).unwrap();

@@ -1,5 +1,6 @@
 //! Three guests on a network, and sockets of the test's own on the host.
 
+mod flows;
 mod guest;
 
 use std::io::{ErrorKind, Read, Write};
