@@ -67,7 +67,11 @@ fn dropped_code_is_told_from_code_at_address_zero() {
     let Some(low) = covered(&["-O0", "-Wl,-Ttext=0,-Tdata=0x40000000"]) else { return };
     let at_zero = report(&low, "exec guest.elf");
     assert!(at_zero.contains("start.S"));
-    assert_eq!(at_zero, report(&desk, "exec guest.elf"));
+    let [at_zero, usual] = [at_zero, report(&desk, "exec guest.elf")].map(|report| {
+        // The test's name tells the builds apart.
+        report.lines().filter(|line| !line.starts_with("TN:")).collect::<Vec<_>>().join("\n")
+    });
+    assert_eq!(at_zero, usual);
 }
 
 #[test]
@@ -131,6 +135,22 @@ fn boards_resets_and_scripts_add_up() {
     ["a.rhai", "b.rhai"].iter().for_each(|script| desk.write(script, "wait(\"100ms\"); expect(true);"));
     assert_eq!(lines(&report(&desk, "run bench.toml --for 100ms --spawn"))[&line("trap")], 3);
     assert_eq!(lines(&report(&desk, "test ."))[&line("trap")], 6);
+}
+
+#[test]
+fn a_rebuilt_program_starts_afresh_and_another_is_kept_apart() {
+    let (Some(desk), Some(other)) = (covered(&["-O0"]), covered(&["-O1"])) else { return };
+    let traps_after = |program: &str| {
+        desk.run(&format!("exec {program} --set coverage=c.info")).succeeds();
+        let text = desk.text("c.info");
+        let own = text.split("end_of_record").filter(|record| record.contains("/covered.c\n"));
+        own.map(|record| lines(record)[&line("trap")]).collect::<Vec<_>>()
+    };
+    assert_eq!([traps_after("guest.elf"), traps_after("guest.elf")], [[1], [2]]);
+    desk.write("other.elf", other.read("guest.elf"));
+    assert_eq!(traps_after("other.elf"), [2, 1]);
+    desk.write("guest.elf", other.read("guest.elf"));
+    assert_eq!(traps_after("guest.elf"), [1, 1]);
 }
 
 #[test]

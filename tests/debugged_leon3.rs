@@ -97,7 +97,7 @@ fn stops_and_looks_change_nothing_and_writes_replay_exactly() {
                 0 => board.add_breakpoint(address).unwrap(),
                 _ => board.add_watchpoint(watchpoint).unwrap(),
             });
-            let motion = [Leon3::resume, Leon3::step, Leon3::step_into_traps][random.random_range(0..3)];
+            let motion = [Leon3::resume, Leon3::step][random.random_range(0..2)];
             debugger.go(motion).unwrap();
             debugger.with(|board, _| (board.remove_breakpoint(address), board.remove_watchpoint(watchpoint)));
             assert_eq!(debugger.with(|board, cx| board.peek(0x8000_0100, &mut [0; 0x300], cx)), 0x300);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::amba::{Amba, Moment};
 use crate::config::{Config, Reaction, Region, RegionKind};
-use crate::coverage::Coverage;
+use crate::coverage::{Build, Coverage};
 use crate::debug::{self, Attachment};
 use crate::plug_and_play;
 use crate::program::{self, Program};
@@ -95,7 +95,8 @@ impl Leon3 {
             return Err(SettingError::new("on_unmodelled", "\"wait\" needs on_halt = \"wait\" too"));
         }
         let refuse = |cause| SettingError::new("program", format!("{}: {cause}", config.program.display()));
-        let program = Program::parse(settings.read_file("program", &config.program)?).map_err(refuse)?;
+        let (bytes, hash) = settings.read_with_hash("program", &config.program)?;
+        let program = Program::parse(bytes).map_err(refuse)?;
         let mut cpu = Cpu::new(config.engine).map_err(|error| {
             SettingError::new("", format!("cannot reserve addresses for the processor: {error}"))
         })?;
@@ -116,8 +117,10 @@ impl Leon3 {
         program.load(memory).map_err(refuse)?;
         memory.keep_as_origin();
         let variables = Variables::publish(&config.variables, settings, &program, memory, publisher)?;
-        let coverage =
-            config.coverage.as_ref().map(|file| Coverage::start(file, settings, &program, &mut cpu));
+        let coverage = config.coverage.as_ref().map(|file| {
+            let build = Build::new(&settings.locate(&config.program), &hash);
+            Coverage::start(file, settings, &program, build, &mut cpu)
+        });
         let (activity, refuses_endless_sleep) =
             (Activity::Off, config.on_endless_sleep == Some(Reaction::End));
         Ok(Box::new(Self {
@@ -262,8 +265,8 @@ impl Model for Leon3 {
             outcome = outcome.or_else(|fault| self.give_up(fault, cx));
         }
         if outcome.is_err() {
-            // An aborted run has no finish, and the first fault is the one to report.
-            let _ = self.finish(cx);
+            // The kernel does this only for a model on the server.
+            self.salvage(cx);
         } else if self.amba.shared.was_seen {
             self.variables.show(&self.cpu.memory, cx);
         }
@@ -275,6 +278,11 @@ impl Model for Leon3 {
         let moment = self.present(cx);
         self.amba.flush(moment, cx)?;
         self.write_coverage()
+    }
+
+    fn salvage(&mut self, cx: &mut Context) {
+        // The first fault is the one to report.
+        let _ = self.finish(cx);
     }
 
     fn store(&mut self) -> Result<Vec<u8>, Fault> {

@@ -28,8 +28,6 @@ pub enum Motion {
     Run,
     /// Until the instruction at the PC is done, through any interrupt or window trap that comes first.
     Step,
-    /// One instruction, or the entry of one trap.
-    StepIntoTraps,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,8 +169,7 @@ impl Cpu {
     /// Follows the first move from `place`, and says whether that completes a step.
     fn depart(&self, debugging: &mut Debugging, place: Place) -> bool {
         let is_stepping = debugging.motion != Motion::Run;
-        let is_delayed =
-            debugging.motion != Motion::StepIntoTraps && self.state.last_trap.is_some_and(is_unasked);
+        let is_delayed = self.state.last_trap.is_some_and(is_unasked);
         let is_awaited = is_delayed && (is_stepping || debugging.breakpoints.contains(&place.0));
         debugging.set_departure(if is_awaited { Departure::Delayed(place) } else { Departure::Done });
         is_stepping && !is_delayed

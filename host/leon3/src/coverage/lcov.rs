@@ -12,6 +12,27 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 #[derive(Default)]
 pub struct Report(pub BTreeMap<String, Record>);
 
+/// By the name of the test.
+struct Tracefile(BTreeMap<String, Report>);
+
+/// What counts belong to. Its two parts together are the name of a test.
+pub struct Build {
+    /// Stands for the program's path.
+    program: String,
+    content: String,
+}
+
+impl Build {
+    pub fn new(program: &Path, hash: &str) -> Self {
+        // A bundled program is no file.
+        let path = program.canonicalize().unwrap_or_else(|_| program.into());
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let place = flatsat_bench::sha256(path.as_os_str().as_encoded_bytes());
+        Self { program: format!("{name}_{place:.8}_"), content: format!("{hash:.16}") }
+    }
+}
+
 #[derive(Default)]
 pub struct Record {
     /// By name: the line and the count.
@@ -57,8 +78,10 @@ impl Record {
 }
 
 impl Report {
-    /// Adds the counts to those in the file. Boards in several processes may do so at once.
-    pub fn add_to(mut self, path: &Path) -> Result<(), String> {
+    /// Adds the counts to the same build's in the file, and removes those of the program's other builds. Boards in
+    /// several processes may do so at once.
+    pub fn add_to(self, path: &Path, Build { program, content }: &Build) -> Result<(), String> {
+        let mut all = Tracefile([(format!("{program}{content}"), self)].into());
         let mut update = || -> io::Result<()> {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
@@ -69,21 +92,26 @@ impl Report {
             file.lock()?;
             let mut earlier = Vec::new();
             file.read_to_end(&mut earlier)?;
-            self.add_text(&String::from_utf8_lossy(&earlier))?;
-            let text = self.to_string();
+            all.add_text(&String::from_utf8_lossy(&earlier))?;
+            all.0.retain(|test, _| test.strip_prefix(program).is_none_or(|build| build == content));
+            let text = all.to_string();
             file.rewind()?;
             file.write_all(text.as_bytes())?;
             file.set_len(text.len() as u64)
         };
         update().map_err(|error| format!("cannot add coverage to {}: {error}", path.display()))
     }
+}
 
+impl Tracefile {
     fn add_text(&mut self, text: &str) -> io::Result<()> {
-        let mut record = None;
+        let (mut test, mut record) = ("", None);
         for (number, line) in (1..).zip(text.lines()) {
-            if let Some(path) = line.strip_prefix("SF:") {
-                record = Some(self.0.entry(path.into()).or_default());
-            } else if !matches!(line, "TN:" | "end_of_record") {
+            if let Some(name) = line.strip_prefix("TN:") {
+                test = name;
+            } else if let Some(path) = line.strip_prefix("SF:") {
+                record = Some(self.0.entry(test.into()).or_default().0.entry(path.into()).or_default());
+            } else if line != "end_of_record" {
                 let foreign =
                     || io::Error::other(format!("its line {number} is not lcov as flatsat writes it"));
                 record.as_mut().and_then(|record| record.add_text(line)).ok_or_else(foreign)?;
@@ -98,12 +126,14 @@ fn write_totals(f: &mut fmt::Formatter, key: &str, counts: impl Iterator<Item = 
     writeln!(f, "{key}F:{found}\n{key}H:{hit}")
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for Tracefile {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let records =
+            self.0.iter().flat_map(|(test, report)| report.0.iter().map(move |it| (test, it.0, it.1)));
         // lcov drops a record without lines.
-        for (path, Record { functions, branches, lines }) in self.0.iter().filter(|it| !it.1.lines.is_empty())
+        for (test, path, Record { functions, branches, lines }) in records.filter(|it| !it.2.lines.is_empty())
         {
-            writeln!(f, "TN:\nSF:{path}")?;
+            writeln!(f, "TN:{test}\nSF:{path}")?;
             functions.iter().try_for_each(|(name, (line, _))| writeln!(f, "FN:{line},{name}"))?;
             functions.iter().try_for_each(|(name, (_, count))| writeln!(f, "FNDA:{count},{name}"))?;
             write_totals(f, "FN", functions.values().map(|function| function.1))?;

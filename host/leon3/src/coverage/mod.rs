@@ -13,6 +13,7 @@ use flatsat_sparc::{Counts, Cpu};
 
 use crate::model::Leon3;
 use crate::program::Program;
+pub(crate) use lcov::Build;
 use lcov::Report;
 use sources::Sources;
 
@@ -20,6 +21,7 @@ const KEY: &str = "coverage";
 
 pub(crate) struct Coverage {
     file: PathBuf,
+    build: Build,
     sources: Sources,
 }
 
@@ -29,18 +31,19 @@ impl Coverage {
         file: &Path,
         settings: &Settings,
         program: &Program,
+        build: Build,
         cpu: &mut Cpu,
     ) -> Result<Self, SettingError> {
         settings.forbid_to_server(KEY, "have a node write a file; set this in the node's bench file")?;
         let sources = Sources::read(program).map_err(|cause| SettingError::new(KEY, cause))?;
         let file = settings.locate(file);
-        Report::default().add_to(&file).map_err(|cause| SettingError::new(KEY, cause))?;
+        Report::default().add_to(&file, &build).map_err(|cause| SettingError::new(KEY, cause))?;
         cpu.count(sources.code.iter().cloned());
-        Ok(Self { file, sources })
+        Ok(Self { file, build, sources })
     }
 
     fn write(&self, counts: &Counts) -> Result<(), String> {
-        self.sources.report(counts).add_to(&self.file)
+        self.sources.report(counts).add_to(&self.file, &self.build)
     }
 }
 
@@ -51,7 +54,7 @@ impl Leon3 {
     }
 }
 
-/// A run that fails elsewhere tells the model nothing.
+/// A model on a node is told nothing when the run fails elsewhere.
 impl Drop for Leon3 {
     fn drop(&mut self) {
         if let Some((coverage, counts)) = self.coverage.as_ref().zip(self.cpu.take_counts())

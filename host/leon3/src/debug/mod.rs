@@ -116,11 +116,6 @@ impl Leon3 {
         self.go(Motion::Step, cx);
     }
 
-    /// Like [`step`](Self::step), but every trap and interrupt ends at its vector.
-    pub fn step_into_traps(&mut self, cx: &mut Context) {
-        self.go(Motion::StepIntoTraps, cx);
-    }
-
     /// Adding one twice is the same as adding it once.
     pub fn add_breakpoint(&mut self, address: u32) -> Result<(), DebugError> {
         self.cpu.add_breakpoint(address)

@@ -60,7 +60,7 @@ fn any_mix_of_stops_ends_as_a_free_run_does_and_is_the_same_on_every_engine() {
                 while let Some(hit) = next_hit(&mut cpu, &mut devices, until) {
                     hits.push((hit, cpu.state.pc, cpu.state.cycles));
                     meddle(&mut cpu, random, &mut watchpoints);
-                    let motions = [Motion::Run, Motion::Run, Motion::Step, Motion::StepIntoTraps];
+                    let motions = [Motion::Run, Motion::Run, Motion::Step];
                     cpu.resume(*motions.choose(random).unwrap());
                     if hits.len() % 16 == 0 {
                         cpu.stop_debugging();
@@ -164,15 +164,13 @@ fn watchpoints_see_exactly_their_bytes() {
 }
 
 #[test]
-fn steps_take_one_instruction_each_and_pass_through_interrupts_unless_asked() {
+fn steps_take_one_instruction_each_and_pass_through_interrupts() {
     for mut cpu in ENGINES.map(looping) {
         for (count, index) in (1..).zip([1, 2, 4, 5, 6, 0]) {
             cpu.state.offer_interrupt(3);
             assert_eq!(go(&mut cpu, Motion::Step), Some(Hit::Step));
             assert_eq!((index_of_pc(&cpu), cpu.state.register(5)), (index, count));
         }
-        cpu.state.offer_interrupt(3);
-        assert_eq!((go(&mut cpu, Motion::StepIntoTraps), cpu.state.pc), (Some(Hit::Step), TABLE + 0x130));
     }
 }
 
