@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use flatsat_board::testing::PtyBoard;
 use flatsat_proto::control::control_client::ControlClient;
 use flatsat_proto::control::goal::Limit;
 use flatsat_proto::control::value::Kind;
@@ -11,6 +10,7 @@ use flatsat_simnet::Keys;
 use tonic::transport::Channel;
 use tonic::{Code, Request};
 
+use crate::pty_board::PtyBoard;
 use crate::support::{Desk, Process};
 
 const MS: u64 = 1_000_000;

@@ -29,6 +29,9 @@ mod obsw;
 mod opm;
 mod plugins;
 mod properties;
+#[path = "../host/board/tests/board/pty_board.rs"]
+#[allow(dead_code, reason = "the board's own tests use the rest")]
+mod pty_board;
 mod real_ports;
 mod recordings;
 mod replay;

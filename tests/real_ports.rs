@@ -1,8 +1,8 @@
 //! The commands that meet hardware, against the node's loop on a PTY, with a port that claims to be real.
 
-use flatsat_board::testing::PtyBoard;
 use flatsat_core::mil1553::{Burst, BusId, Command, ModeCode, TerminalConfig};
 
+use crate::pty_board::PtyBoard;
 use crate::support::*;
 
 const BENCH: &str = r#"

@@ -256,6 +256,42 @@ fn a_board_gets_the_messages_of_a_real_terminal() {
 }
 
 #[test]
+fn an_inferred_replay_moves_with_its_recording_and_reports_its_hash() {
+    let (desk, _) = recorded(BENCH);
+    desk.write("old/data/bus.c10", desk.read("out/bus.c10"));
+    std::fs::create_dir(desk.path("old/benches")).unwrap();
+    desk.run("bus infer old/data/bus.c10 --replay --out old/benches/replay.toml").succeeds();
+    std::fs::rename(desk.path("old"), desk.path("new")).unwrap();
+    desk.run("run new/benches/replay.toml --out again").succeeds();
+    let summary = desk.text("again/summary.json");
+    assert!(summary.contains(&flatsat_bench::sha256(&desk.read("out/bus.c10"))), "{summary}");
+}
+
+#[test]
+fn the_words_of_a_packet_with_a_wrong_checksum_never_pass_for_sound() {
+    let (desk, _) = recorded(BENCH);
+    let mut bytes = desk.read("out/bus.c10");
+    let mut reader = Reader::new(bytes.as_slice());
+    let (word, doubted) = loop {
+        let packet = reader.next_packet().unwrap().unwrap();
+        if let Some(last) = packet.messages.clone().last() {
+            let within = last.words.as_ptr().addr() - packet.bytes.as_ptr().addr();
+            break (packet.offset as usize + within + 2, packet.messages.count());
+        }
+    };
+    bytes[word] ^= 1;
+    desk.write("flip.c10", bytes);
+    for command in ["stats", "dump", "cut --out cut.c10"] {
+        desk.run(&format!("bus {command} flip.c10")).fails(2, "1 of its 1553 packets failed the checksum");
+    }
+    let replayed = replay(&desk, "flip.c10", "", "");
+    for channels in [read(&desk.path("cut.c10")), replayed] {
+        assert!(channels[0][..doubted].iter().all(Seen::is_faulty));
+    }
+    assert!(desk.text("again/log.jsonl").contains("wrong data checksum"));
+}
+
+#[test]
 fn bad_input_is_refused() {
     let (desk, _) = recorded(BENCH);
     let bench = desk.run("bus infer out/bus.c10 --replay").succeeds().stdout;

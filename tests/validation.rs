@@ -43,6 +43,13 @@ fn a_built_in_terminal_passes_every_paragraph() {
 }
 
 #[test]
+fn the_benchs_stimuli_play_no_part() {
+    let stimulus = "[stimuli.off]\ninject = 'value'\ntarget = 'unit'\nfield = 'power'\nvalue = false";
+    let desk = Desk::with_bench(&format!("{UNIT}{stimulus}"));
+    assert_eq!(counts(&desk.run(&format!("{VALIDATE} --only 5.2.1.5")).json()), [3, 0, 27]);
+}
+
+#[test]
 fn a_terminal_on_a_node_answers_as_a_local_one_does() {
     let desk = Desk::with_bench(&format!("{UNIT}at = 'IO1'"));
     let [near, far] = ["", "--spawn"]

@@ -10,10 +10,9 @@ mod listen;
 mod model;
 mod serial_fields;
 mod serial_port;
-#[cfg(unix)]
-pub mod testing;
 
 pub use error::LineError;
+pub use line::{LoopbackPort, loopback_port};
 pub use listen::Listener;
 pub use model::Board;
 pub use serial_port::SerialPort;

@@ -83,10 +83,6 @@ impl Scaling {
 }
 
 impl Signal {
-    pub fn encoding(&self) -> Encoding {
-        self.encoding
-    }
-
     /// The type of its values: a flag is `Bool`, an enumeration `Text`, and an unscaled whole number `Int`.
     #[inline]
     pub fn kind(&self) -> Type {

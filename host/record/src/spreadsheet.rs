@@ -24,6 +24,8 @@ use cells::Mark;
 pub use cells::Row;
 use rows::Rows;
 
+pub use crate::text::recover_text;
+
 pub const MAX_ROW_BYTES: usize = 1 << 20;
 /// The header is among the first so many rows that are not empty.
 pub const MAX_TITLE_ROWS: usize = 100;
@@ -96,19 +98,6 @@ impl<R: Read> Sheet<R> {
                 Err(row.error(format!("this row has {} cells, but the header has {columns}", row.width())))
             }
         }
-    }
-}
-
-/// Sets `text` to what flatsat meant by `cell`: without the apostrophes that keep formulas inert.
-pub fn recover_text(cell: &str, text: &mut String) {
-    text.clear();
-    let mut may_start_cell = true;
-    for character in cell.chars() {
-        if !(may_start_cell && character == '\'') {
-            text.push(character);
-        }
-        let is_ignored = character.is_whitespace() || character.is_control() || character == '"';
-        may_start_cell = matches!(character, ';' | '\t' | '\r' | '\n') || (may_start_cell && is_ignored);
     }
 }
 

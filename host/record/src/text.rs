@@ -48,6 +48,24 @@ pub fn inert(text: &str) -> String {
     String::from_utf8_lossy(&cell).into_owned()
 }
 
+/// Whether a spreadsheet may start a cell after `character`, given whether it may at it.
+fn may_start_cell_after(character: char, may_at_it: bool) -> bool {
+    let is_ignored = character.is_whitespace() || character.is_control() || character == '"';
+    matches!(character, ';' | '\t' | '\r' | '\n') || (may_at_it && is_ignored)
+}
+
+/// Sets `text` to what flatsat meant by `cell`: without the apostrophes that keep formulas inert.
+pub fn recover_text(cell: &str, text: &mut String) {
+    text.clear();
+    let mut may_start_cell = true;
+    for character in cell.chars() {
+        if !(may_start_cell && character == '\'') {
+            text.push(character);
+        }
+        may_start_cell = may_start_cell_after(character, may_start_cell);
+    }
+}
+
 /// Appends text with an apostrophe wherever a spreadsheet could start a formula.
 ///
 /// That includes what follows a semicolon, tab or line break, where some locales start a new cell.
@@ -60,7 +78,6 @@ pub(crate) fn push_inert(line: &mut Vec<u8>, text: &str) {
             line.push(b'\'');
         }
         line.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-        let ignored = character.is_whitespace() || character.is_control() || character == '"';
-        may_start_cell = matches!(character, ';' | '\t' | '\r' | '\n') || (may_start_cell && ignored);
+        may_start_cell = may_start_cell_after(character, may_start_cell);
     }
 }

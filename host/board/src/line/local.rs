@@ -25,7 +25,7 @@ const LONGEST_WAIT: Time = Time::from_secs(5);
 pub type LoopbackPort = Loopback<Growing, Growing, Growing>;
 
 /// Held to the limits of a board with one chip, except that it can inject faults.
-pub(crate) fn loopback_port() -> LoopbackPort {
+pub fn loopback_port() -> LoopbackPort {
     Loopback::new(Capabilities { faults: true, ..hi6138::capabilities(1) })
 }
 

@@ -8,7 +8,8 @@ use flatsat_core::time::Time;
 use flatsat_simfe_hal::link::LinkCounts;
 use flatsat_simfe_hal::messages::{Offer, Report, Request};
 
-pub(crate) use self::local::{LocalLine, LoopbackPort, loopback_port};
+pub(crate) use self::local::LocalLine;
+pub use self::local::{LoopbackPort, loopback_port};
 pub(crate) use self::serial::SerialLine;
 use crate::LineError;
 

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use flatsat_bench::{Contact, Site};
 use flatsat_board::Listener;
-use flatsat_board::testing::PtyBoard;
 use flatsat_bus::board_interface::pack;
 use flatsat_core::mil1553::{Burst, BusId, Command, ModeCode, TerminalConfig};
 use flatsat_kernel::{FieldType, Kernel, Time, ValueRef};
@@ -12,6 +11,7 @@ use flatsat_simfe_hal::link::{self, MAX_FRAME};
 use flatsat_simfe_hal::messages::{CHUNK, Greeting, Request, VERSION};
 use serialport::{SerialPort, TTYPort};
 
+use crate::pty_board::PtyBoard;
 use crate::rig::*;
 
 /// A run that has opened its valve. The machine may stall for longer than the keep-alive allows, which is

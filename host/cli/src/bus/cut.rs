@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use flatsat_record::chapter10::{CutError, Kept, cut};
 
-use super::{Selection, open, unreadable, warn};
+use super::{Selection, check_words, open, unreadable, warn};
 use crate::{Failure, terminal};
 
 const BUFFER_BYTES: usize = 256 * 1024;
@@ -44,5 +44,6 @@ pub fn run(Options { file, out, skip_faulty, selection }: Options) -> Result<(),
             }
         })?;
     warn(&file, reader.damage());
-    terminal::print(format_args!("kept {messages} of {of} messages in {}", out.display()))
+    terminal::print(format_args!("kept {messages} of {of} messages in {}", out.display()))?;
+    check_words(&file, reader.damage())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use flatsat_record::stats::Stats;
 
-use super::{open, unreadable, warn};
+use super::{check_words, open, unreadable, warn};
 use crate::{Failure, terminal};
 
 pub fn run(file: &Path, json: bool) -> Result<(), Failure> {
@@ -15,5 +15,6 @@ pub fn run(file: &Path, json: bool) -> Result<(), Failure> {
         true => serde_json::to_string(&stats).map_err(Failure::run)? + "\n",
         false => stats.to_string(),
     };
-    terminal::printed(io::stdout().write_all(text.as_bytes()))
+    terminal::printed(io::stdout().write_all(text.as_bytes()))?;
+    check_words(file, &stats.damage)
 }

@@ -118,11 +118,10 @@ impl Replay {
     }
 
     fn end(&self, cx: &mut Context, approximated: i64) {
-        let skipped = self.reader.damage().skipped_bytes;
-        if skipped > 0 {
+        if let Some(first) = self.reader.damage().warnings.first() {
             cx.log(
                 Level::Warning,
-                format_args!("{skipped} damaged bytes were skipped; `bus stats` lists them"),
+                format_args!("the recording is damaged {first}; `bus stats` lists all damage"),
             );
         }
         if approximated > 0 {

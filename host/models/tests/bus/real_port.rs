@@ -2,7 +2,8 @@
 
 use flatsat_bench::{Built, Plan, Settings, Source};
 use flatsat_bus::board_interface::{BoardSpec, DELIVER, EXCHANGE, REPORTS, pack, unpack};
-use flatsat_core::mil1553::Record;
+use flatsat_bus::probe::{Hindrance, Plug, Probe};
+use flatsat_core::mil1553::{Burst, BusId, Command, Record};
 use flatsat_kernel::*;
 use flatsat_simfe_hal::messages::{Offer, Report, Request, Traffic};
 use flatsat_simfe_hal::port::{Capabilities, Channels};
@@ -74,6 +75,11 @@ const SIMULATED: &str = "";
 const REAL: &str = "real = true";
 
 fn attempt(speed: u8, armed: bool, controller: &str, rest: &str) -> Result<Run, String> {
+    let plan = plan(speed, armed, controller, rest);
+    plan.build_local().map(|bench| run_bench(&plan, bench)).map_err(|error| error.to_string())
+}
+
+fn plan(speed: u8, armed: bool, controller: &str, rest: &str) -> Plan {
     let text = format!(
         r#"[bench]
         duration = "5ms"
@@ -98,7 +104,7 @@ fn attempt(speed: u8, armed: bool, controller: &str, rest: &str) -> Result<Run, 
     let source = Source { name: "bench.toml".into(), text, folder: ".".into(), ..Default::default() };
     let mut plan = Plan::parse(source, Vec::new(), &registry).unwrap();
     plan.site.armed = armed;
-    plan.build_local().map(|bench| run_bench(&plan, bench)).map_err(|error| error.to_string())
+    plan
 }
 
 #[track_caller]
@@ -156,5 +162,20 @@ fn an_injected_fault_reaches_hardware_only_by_name_and_if_it_ends_by_itself() {
         let run =
             attempt(1, true, SIMULATED, &format!("[buses.main]\nreal_faults = [{allowed:?}]{injection}"));
         assert_eq!(run.unwrap().int("io.faults"), sent, "{allowed} {keys}");
+    }
+}
+
+#[test]
+fn a_board_that_never_finishes_a_testers_message_fails_the_run() {
+    let mut bench = plan(1, true, SIMULATED, "").build_local().unwrap();
+    let plug = Plug::all_of(&bench).remove(0);
+    let mut probe = Probe::new(Driver::default().start(&mut bench.kernel, |_| {}), &plug, true).unwrap();
+    let mut poll = Burst::new(BusId::A, Time::from_millis(1));
+    poll.push(Command::transmit(1, 2, 1));
+    match probe.exchange(&[poll], &mut Default::default()) {
+        Err(Hindrance::Ended(Ending::Failed(failure))) => {
+            assert!(failure.cause.contains("has not finished a message"), "{failure}")
+        }
+        other => panic!("{other:?}"),
     }
 }

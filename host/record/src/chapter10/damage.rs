@@ -71,6 +71,9 @@ pub struct Damage {
     pub warnings: Vec<Warning>,
     pub further_warnings: u64,
     pub skipped_bytes: u64,
+    /// 1553 packets with a wrong data checksum, whose messages are given as faulty.
+    #[serde(skip)]
+    pub doubted_packets: u64,
 }
 
 impl Damage {

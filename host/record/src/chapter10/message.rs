@@ -18,9 +18,11 @@ pub(super) struct Context {
     pub time: i64,
     pub stamp: u64,
     pub format: StampFormat,
+    /// Bits for each block status, so that no word of a packet with a wrong checksum passes for sound.
+    pub added_flags: u16,
 }
 
-/// One message, exactly as recorded.
+/// One message as recorded, but flagged as having an invalid word if its packet's checksum is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Message<'a> {
     pub channel: u16,
@@ -86,7 +88,7 @@ impl<'a> Iterator for Messages<'a> {
             time: self.context.time + self.context.format.difference(stamp, self.context.stamp),
             clock: self.context.clock,
             stamp,
-            block_status: u16::from_le_bytes(field(header, 8)),
+            block_status: u16::from_le_bytes(field(header, 8)) | self.context.added_flags,
             gap_word: u16::from_le_bytes(field(header, 10)),
             words,
         })

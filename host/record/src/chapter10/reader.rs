@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use flatsat_core::mil1553::Errors;
+
 use super::clock::{Clock, StampFormat, counter_difference};
 use super::damage::{Cause, Damage, ReadError};
 use super::message::{Context, Messages};
@@ -82,7 +84,9 @@ impl<R: Read> Reader<R> {
     /// The next packet in the file. Input that holds no packet at all is an error.
     pub fn next_packet(&mut self) -> Result<Option<Packet<'_>>, ReadError> {
         let Some((offset, header)) = self.scanner.next()? else { return Ok(None) };
+        let is_doubted = self.scanner.is_doubted && header.data_type == TYPE_1553;
         let (bytes, damage) = self.scanner.current();
+        damage.doubted_packets += u64::from(is_doubted);
         let body = header.body(bytes);
         let time = self.last.map_or(0, |(counter, time)| {
             (time + counter_difference(header.counter, counter)).clamp(-TIME_LIMIT, TIME_LIMIT)
@@ -106,6 +110,7 @@ impl<R: Read> Reader<R> {
             time,
             stamp: header.counter,
             format: header.stamp_format(),
+            added_flags: if is_doubted { Errors::MESSAGE.bits() | Errors::INVALID_WORD.bits() } else { 0 },
         };
         let messages = match header.data_type {
             TYPE_1553 => check_messages(offset, &header, bytes, context, damage),

@@ -36,6 +36,8 @@ pub(super) struct Scanner<R> {
     packet: std::ops::Range<usize>,
     /// Packets that start before this offset are not searched again, which keeps the work linear.
     searched_until: u64,
+    /// Whether that packet's data checksum is wrong.
+    pub is_doubted: bool,
     pub packets: u64,
     pub damage: Damage,
 }
@@ -50,6 +52,7 @@ impl<R: Read> Scanner<R> {
             offset: 0,
             packet: 0..0,
             searched_until: 0,
+            is_doubted: false,
             packets: 0,
             damage: Damage::default(),
         }
@@ -104,6 +107,7 @@ impl<R: Read> Scanner<R> {
     /// Moves past the packet that `header` opens, and says whether it was whole.
     fn take_packet(&mut self, header: &Header) -> Result<bool, ReadError> {
         let length = header.packet_length;
+        self.is_doubted = false;
         if length > MAX_PACKET_BYTES {
             return self.take_huge_packet(length);
         }
@@ -128,6 +132,7 @@ impl<R: Read> Scanner<R> {
         }
         if checksum_fits == Some(false) {
             self.damage.note(self.offset, 0, Cause::DataChecksum);
+            self.is_doubted = true;
         }
         self.packet = self.start..self.start + length;
         self.consume(length);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use flatsat_board::{LoopbackPort, loopback_port};
 use flatsat_core::mil1553::{Buffering, Direction, FaultRule, Legality, Message, TerminalConfig};
 use flatsat_core::time::Time;
 use flatsat_simfe_hal::link::MAX_FRAME;
@@ -13,8 +14,6 @@ use flatsat_simfe_hal::loopback::LoopbackIo;
 use flatsat_simfe_hal::node::{Hardware, Node};
 use flatsat_simfe_hal::port::{Capabilities, Event, Port1553, PortCounts, PortError, TerminalState};
 use serialport::{SerialPort, TTYPort};
-
-use crate::line::{LoopbackPort, loopback_port};
 
 const TURN: Duration = Duration::from_millis(1);
 
