@@ -14,7 +14,7 @@ const MAX_DEVICES: usize = 256;
 
 /// The keys that all devices have.
 #[derive(Deserialize)]
-struct Placing {
+pub struct Placing {
     kind: String,
     address: u32,
     interrupt: Option<u8>,
@@ -90,7 +90,7 @@ impl Amba {
         let Placing { kind, address, interrupt } = deserialize(table.clone(), &[])?;
         table.retain(|key, _| !["kind", "address", "interrupt"].contains(&key));
         let known = KINDS.iter().find(|known| known.0 == kind);
-        let (_, build) = known
+        let (_, build, _) = known
             .ok_or_else(|| SettingError::unknown("kind", "kind", &kind, KINDS.iter().map(|kind| kind.0)))?;
         if interrupt.is_some_and(|line| !(1..=15).contains(&line)) {
             return Err(SettingError::new("interrupt", "the lines are 1 to 15"));

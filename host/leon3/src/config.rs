@@ -11,6 +11,9 @@ use toml::Table;
 use crate::clock::Clock;
 use crate::rtos::TaskSettings;
 
+/// The kind that takes a usual region or device out.
+pub const NONE: &str = "none";
+
 #[derive(Deserialize)]
 #[serde(remote = "Engine", rename_all = "snake_case")]
 enum EngineKey {
@@ -128,5 +131,5 @@ fn merged(mut usual: Table, given: &Table, section: &str) -> Result<Vec<(String,
         }
     }
     let tables = usual.into_iter().filter_map(|(name, table)| Some((name, table.as_table()?.clone())));
-    Ok(tables.filter(|(_, table)| table.get("kind").and_then(|kind| kind.as_str()) != Some("none")).collect())
+    Ok(tables.filter(|(_, table)| table.get("kind").and_then(|kind| kind.as_str()) != Some(NONE)).collect())
 }

@@ -3,7 +3,7 @@
 //! A bench file gives each device a table, `[models.obc.devices.NAME]`. The board reads `kind`,
 //! `address` and `interrupt` from it, and the kind's constructor reads the rest.
 
-use flatsat_bench::{SettingError, Settings};
+use flatsat_bench::{SettingError, Settings, Shape, ShapeOf};
 use flatsat_kernel::{Context, Entry, Fault, Publisher, Time, ValueRef};
 use flatsat_sparc::Memory;
 use serde::de::DeserializeOwned;
@@ -16,15 +16,15 @@ use crate::{ace, apbuart, gptimer, smc91c111, stand_ins};
 pub type BuiltDevice = Result<Box<dyn Device>, SettingError>;
 pub type BuildDevice = fn(&mut Socket) -> BuiltDevice;
 
-/// Every kind of device, by its name in the bench file.
-pub const KINDS: &[(&str, BuildDevice)] = &[
-    ("ace", ace::build),
-    ("apbuart", apbuart::build),
-    ("gptimer", gptimer::build),
-    ("irqmp", irqmp::build),
-    ("model", stand_ins::build_backed),
-    ("smc91c111", smc91c111::build),
-    ("stub", stand_ins::build_stub),
+/// Every kind of device, by its name in the bench file, with the keys that it reads.
+pub const KINDS: &[(&str, BuildDevice, ShapeOf)] = &[
+    ("ace", ace::build, Shape::of::<ace::AceSettings>),
+    ("apbuart", apbuart::build, Shape::of::<apbuart::UartSettings>),
+    ("gptimer", gptimer::build, Shape::of::<gptimer::TimerSettings>),
+    ("irqmp", irqmp::build, Shape::of::<irqmp::Irqmp>),
+    ("model", stand_ins::build_backed, Shape::of::<stand_ins::BackedSettings>),
+    ("smc91c111", smc91c111::build, Shape::of::<smc91c111::ChipSettings>),
+    ("stub", stand_ins::build_stub, Shape::of::<stand_ins::StubSettings>),
 ];
 
 /// What a device is built from. The keys in its errors are relative to its own table.

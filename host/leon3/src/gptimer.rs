@@ -19,7 +19,7 @@ const SCALER_BITS: u32 = 0xFFFF;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct TimerSettings {
+pub struct TimerSettings {
     timers: Option<u8>,
     separate_interrupts: Option<bool>,
     watchdog: Option<Period>,

@@ -54,7 +54,7 @@ impl Interrupts {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Irqmp {}
+pub struct Irqmp {}
 
 pub fn build(socket: &mut Socket) -> BuiltDevice {
     Ok(Box::new(socket.parse::<Irqmp>()?))

@@ -21,7 +21,7 @@ fn span(size: Option<Size>) -> Result<u32, SettingError> {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct StubSettings {
+pub struct StubSettings {
     size: Option<Size>,
     identity: Option<u32>,
     /// Of the first registers.
@@ -100,7 +100,7 @@ impl Device for Stub {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct BackedSettings {
+pub struct BackedSettings {
     size: Option<Size>,
     identity: Option<u32>,
     read: Option<String>,

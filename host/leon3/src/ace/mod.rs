@@ -25,7 +25,7 @@ use crate::device::{Access, Board, BuiltDevice, Device, Glance, Socket};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct AceSettings {
+pub struct AceSettings {
     bus: Option<String>,
     ram: u32,
     ram_words: Option<u32>,

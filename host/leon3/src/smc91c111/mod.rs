@@ -16,7 +16,7 @@ use crate::device::{Access, Board, BuiltDevice, Device, Glance, Socket};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ChipSettings {
+pub struct ChipSettings {
     mac: String,
     network: Option<String>,
     #[serde(default)]
