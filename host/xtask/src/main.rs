@@ -4,6 +4,7 @@ mod bench;
 mod carried;
 mod debian;
 mod firmware;
+mod fuzz;
 mod obsw;
 mod python;
 mod setup;
@@ -44,6 +45,15 @@ enum Task {
         #[arg(value_name = "PROGRAM", required = true, value_parser = tools::TOOLS.map(|(name, _)| name))]
         programs: Vec<String>,
     },
+    /// Fuzz the parsers, under a cap on memory and time
+    Fuzz {
+        /// The targets to run; all, if none is named
+        #[arg(value_name = "TARGET")]
+        targets: Vec<String>,
+        /// How long to run each
+        #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+        seconds: u32,
+    },
     /// Measure the release binary beside its peers, and print a Markdown table
     Bench {
         /// The groups to run; all, if none is named
@@ -71,6 +81,7 @@ fn main() -> anyhow::Result<()> {
         Task::Tools { programs } => {
             tools::provide(&workspace, &programs.iter().map(String::as_str).collect::<Vec<_>>())
         }
+        Task::Fuzz { targets, seconds } => fuzz::run(&workspace, &targets, seconds),
         Task::Bench { groups, runs } => bench::run(&workspace, &groups, runs),
     }
 }

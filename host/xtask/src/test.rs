@@ -24,7 +24,7 @@ pub fn run(workspace: &Workspace, verify_packages: bool) -> Result<()> {
     python::test(workspace, &python)?;
     check_rust_sdk(workspace)?;
     workspace
-        .cargo("package --workspace --exclude xtask --locked --allow-dirty")
+        .cargo("package --workspace --exclude xtask --exclude flatsat-fuzz --locked --allow-dirty")
         .args((!verify_packages).then_some("--no-verify"))
         .run()?;
     Ok(())
