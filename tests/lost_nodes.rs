@@ -91,3 +91,14 @@ fn a_spawned_run_survives_being_suspended() {
     server.signal("CONT");
     assert_eq!(server.finish().json()["values"]["far.count"], 200);
 }
+
+#[test]
+fn a_server_that_dies_while_greeting_is_lost_and_has_not_refused() {
+    let desk = Desk::with_bench(TWO_COUNTERS);
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let node = desk.start(&format!("join bench.toml --as IO1 --server {}", server.local_addr().unwrap()));
+    // The first call only finds the server.
+    let calls = [server.accept().unwrap(), server.accept().unwrap()];
+    drop((server, calls));
+    node.finish().fails(1, "was lost");
+}

@@ -20,6 +20,8 @@ use crate::{Error, Keys, Network};
 
 const SEARCH_PERIOD: Duration = Duration::from_secs(1);
 const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
+/// A process that ends closes its sockets one by one.
+const DYING_TIME: Duration = Duration::from_millis(100);
 
 /// The first of the addresses at which something listens.
 pub(crate) fn find(addresses: &[SocketAddr]) -> Option<SocketAddr> {
@@ -83,7 +85,12 @@ async fn greet(
         None => "is it a flatsat server? If it was given --keys, give this side node.keys",
     };
     let unusable = |error: &(dyn std::error::Error + 'static)| {
-        Error::Refused(format!("cannot talk to {address} ({}): {hint}", root_cause(error)))
+        // A server that dies looks just like one that hangs up on the wrong keys, but then listens no more.
+        std::thread::sleep(DYING_TIME);
+        match find(&[address]) {
+            Some(_) => Error::Refused(format!("cannot talk to {address} ({}): {hint}", root_cause(error))),
+            None => Error::Failed(format!("the server at {address} was lost: {}", root_cause(error))),
+        }
     };
     let endpoint = keys
         .endpoint(address)
