@@ -45,3 +45,25 @@ fn a_disk_that_takes_no_more_fails_the_run_and_the_recording_opens() {
     run.finish().fails(1, "cannot write out/bus.c10");
     assert!(desk.run("bus stats out/bus.c10 --json").json()["messages"].as_u64().unwrap() > 10_000);
 }
+
+#[test]
+fn a_disk_that_takes_no_more_leaves_whole_lines_and_no_stump() {
+    for blocks in [0, 1, 41] {
+        let desk = Desk::with_bench(TWO_COUNTERS);
+        let limited = format!(
+            "trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" run bench.toml --local --for 1h --out out"
+        );
+        let run = desk.spawn(Command::new("sh").args(["-c", &limited, env!("CARGO_BIN_EXE_flatsat")]));
+        run.finish().fails(1, "cannot write out/");
+        for entry in desk.path("out").read_dir().unwrap() {
+            let file = format!("out/{}", entry.unwrap().file_name().display());
+            match &file[4..] {
+                "bus.c10" => drop(desk.run("bus stats out/bus.c10").succeeds()),
+                "values.csv" => assert!(desk.text(&file).ends_with('\n')),
+                "log.jsonl" => assert!(desk.text(&file).lines().all(|line| line.ends_with('}'))),
+                "summary.json" => assert!(desk.text(&file).ends_with("\n}\n")),
+                other => panic!("{other} is left"),
+            }
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Folders and files that never replace what is there.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
@@ -48,8 +48,47 @@ pub fn create_new(file: &Path) -> io::Result<File> {
     File::create_new(file)
 }
 
+/// Names a new file only once `begin` has written to it, so that a crash or a full disk leaves no stump.
+pub fn begin_new<T>(file: &Path, begin: impl FnOnce(File) -> io::Result<T>) -> io::Result<T> {
+    let folder = file.parent().unwrap_or(Path::new(""));
+    fs::create_dir_all(folder)?;
+    // Made like any other file, since tempfile's own are for their owner's eyes only.
+    let unnamed = tempfile::Builder::new().prefix(".writing-").make_in(folder, |path| File::create_new(path));
+    let (opened, path) = unnamed?.into_parts();
+    let begun = begin(opened)?;
+    path.persist_noclobber(file)?;
+    Ok(begun)
+}
+
 pub fn write_new(file: &Path, content: &[u8]) -> io::Result<()> {
-    create_new(file)?.write_all(content)
+    begin_new(file, |mut opened| opened.write_all(content))
+}
+
+/// A new file that takes each write whole or not at all, so that a full disk leaves no half of a line.
+pub struct WholeWrites {
+    file: File,
+    length: u64,
+}
+
+impl From<File> for WholeWrites {
+    fn from(file: File) -> Self {
+        Self { file, length: 0 }
+    }
+}
+
+impl Write for WholeWrites {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write_all(bytes).inspect_err(|_| {
+            // The first error is the one to tell.
+            let _ = self.file.set_len(self.length).and_then(|()| self.file.seek(SeekFrom::End(0)));
+        })?;
+        self.length += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 /// Replaces an earlier report, which is markup with `marker` near its start, but nothing else, such as the

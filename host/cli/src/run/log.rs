@@ -1,6 +1,5 @@
 //! A run's log: `log.jsonl`, and its first lines on the terminal.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -8,7 +7,8 @@ use flatsat_kernel::{Level, Report, Time};
 
 use super::recorder::unwritable;
 use super::summary;
-use crate::{folder, terminal};
+use crate::folder::{self, WholeWrites};
+use crate::terminal;
 
 const LOG: &str = "log.jsonl";
 /// Log lines that the terminal also shows: of events, and of warnings and errors.
@@ -17,7 +17,7 @@ const SHOWN_LINES: usize = 20;
 /// The log and the saved files, which outlive the kernel's hold on the recorder.
 #[derive(Default)]
 pub struct Log {
-    file: Option<(PathBuf, BufWriter<File>)>,
+    file: Option<(PathBuf, BufWriter<WholeWrites>)>,
     shown: [usize; 2],
     pub saved: Vec<PathBuf>,
 }
@@ -25,7 +25,7 @@ pub struct Log {
 impl Log {
     pub fn create(folder: &Path) -> anyhow::Result<Self> {
         let file = folder::create_new(&folder.join(LOG)).map_err(|error| unwritable(folder, LOG, error))?;
-        Ok(Self { file: Some((folder.into(), BufWriter::new(file))), ..Self::default() })
+        Ok(Self { file: Some((folder.into(), BufWriter::new(file.into()))), ..Self::default() })
     }
 
     /// Whether it goes to a file.
@@ -37,7 +37,10 @@ impl Log {
         self.write(BufWriter::flush)
     }
 
-    fn write(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> anyhow::Result<()> {
+    fn write(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<WholeWrites>) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
         let Some((folder, file)) = &mut self.file else { return Ok(()) };
         write(file).map_err(|error| unwritable(folder, LOG, error))
     }

@@ -221,12 +221,17 @@ fn run_bench(
     });
 
     let mut log = log.borrow_mut();
+    let (logged, has_failed) = (log.end(&report), matches!(report.ending, Ending::Failed(_)));
     let summary =
         Summary { plan, bench: &bench, nodes, report: &report, folder: folder.as_deref(), saved: &log.saved };
     let (json, text) = (summary.to_json(), summary.to_string());
     let (violated, left_open) = (summary.violated(), summary.left_open());
-    let stored = summary.store(&json).and(log.end(&report).map_err(Failure::run));
-    if !matches!(report.ending, Ending::Failed(_)) {
+    // Written last, so a summary that tells of a good end vouches for the other files.
+    if !has_failed {
+        logged.map_err(Failure::run)?;
+    }
+    let stored = summary.store(&json);
+    if !has_failed {
         steered.and(stored)?;
     }
     Ok(Outcome { report, trial: Trial::judged(&bench.kernel), json, text, violated, left_open })

@@ -18,7 +18,7 @@ use flatsat_net::Capture;
 use flatsat_record::{chapter10, values};
 
 use super::log::Log;
-use crate::folder;
+use crate::folder::{self, WholeWrites};
 
 pub const TRAFFIC: &str = "bus.c10";
 const VALUES: &str = "values.csv";
@@ -63,7 +63,7 @@ struct Streams {
     layout: Layout,
     part: u64,
     traffic: chapter10::Writer<BufWriter<File>>,
-    values: values::Writer<File>,
+    values: values::Writer<WholeWrites>,
     /// Each with its file's name.
     captures: Vec<(String, Capture<BufWriter<File>>)>,
 }
@@ -72,10 +72,12 @@ impl Streams {
     fn create(folder: &Path, layout: Layout, part: u64, start: Time) -> anyhow::Result<Self> {
         let [traffic_name, values_name] = [TRAFFIC, VALUES].map(|name| numbered(name, part));
         let buffered = |file| BufWriter::with_capacity(256 << 10, file);
-        let traffic = folder::create_new(&folder.join(&traffic_name))
-            .and_then(|file| chapter10::Writer::new(buffered(file), layout.setup.epoch, &layout.buses));
-        let values = folder::create_new(&folder.join(&values_name))
-            .and_then(|file| values::Writer::new(file, &layout.columns));
+        let traffic = folder::begin_new(&folder.join(&traffic_name), |file| {
+            chapter10::Writer::new(buffered(file), layout.setup.epoch, &layout.buses)
+        });
+        let values = folder::begin_new(&folder.join(&values_name), |file| {
+            values::Writer::new(WholeWrites::from(file), &layout.columns)
+        });
         let capture = |network: &Description| {
             let name = numbered(&capture_name(network), part);
             let file = folder::create_new(&folder.join(&name));
