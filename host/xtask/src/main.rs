@@ -8,6 +8,7 @@ mod fuzz;
 mod obsw;
 mod python;
 mod setup;
+mod stress;
 mod test;
 mod tools;
 mod workspace;
@@ -63,6 +64,8 @@ enum Task {
         #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
         runs: u8,
     },
+    /// Try to break distributed runs: bad networks, many nodes, kills, full disks and a simulated week
+    Stress(stress::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -81,6 +84,7 @@ fn main() -> anyhow::Result<()> {
         Task::Tools { programs } => {
             tools::provide(&workspace, &programs.iter().map(String::as_str).collect::<Vec<_>>())
         }
+        Task::Stress(options) => stress::run(&workspace, options),
         Task::Fuzz { targets, seconds } => fuzz::run(&workspace, &targets, seconds),
         Task::Bench { groups, runs } => bench::run(&workspace, &groups, runs),
     }

@@ -17,7 +17,7 @@ pub const RECORDING: &str = "out/bus.c10";
 
 pub struct Lab<'a> {
     pub workspace: &'a Workspace,
-    binary: PathBuf,
+    pub binary: PathBuf,
     peers: Option<PathBuf>,
     runs: u8,
 }
@@ -62,6 +62,11 @@ impl<'a> Lab<'a> {
         workspace.cargo("build --release --locked --package flatsat").run()?;
         let binary = workspace.target.join("release/flatsat");
         Ok(Self { workspace, binary, peers: build_peers(workspace)?, runs })
+    }
+
+    /// Builds nothing, and has no peers.
+    pub fn with_binary(workspace: &'a Workspace, binary: PathBuf) -> Self {
+        Self { workspace, binary, peers: None, runs: 1 }
     }
 
     /// Does `work` in an empty folder, and deletes it afterwards.
