@@ -305,7 +305,7 @@ fn a_run_goes_on_from_a_stored_state_and_its_log_fits_only_its_bench() {
     assert_eq!(run("--replay one/commands.jsonl").json()["values"], unbroken["values"]);
 
     run("--replay one --set models.amplifier.gain=2").fails(2, "another bench");
-    run("--replay bench.toml").fails(2, "bench.toml:1: this is no line of a command log");
+    run("--replay bench.toml").fails(2, "bench.toml:2: this is no line of a command log");
     desk.write("one/commands.jsonl", desk.text("one/commands.jsonl").replace("2000000000", "5"));
     run("--replay one").fails(1, "commands.jsonl:3: this is for");
     desk.write("bench.toml", BENCH.replace("7ms", "8ms"));

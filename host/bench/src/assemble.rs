@@ -9,6 +9,7 @@ use flatsat_kernel::{Connection, Culprit, Description, Kernel, Publisher, Refusa
 use toml::Table;
 use wildmatch::WildMatch;
 
+use crate::settings::Parsed;
 use crate::{Attachment, BenchError, Built, ModelPlan, Plan, Services, SettingError, Settings, timeline};
 
 /// A kernel, and what a recorder must know about it.
@@ -37,6 +38,7 @@ pub struct Parts {
     pub units: Vec<Unit>,
     pub files: BTreeMap<String, String>,
     pub paths: BTreeSet<PathBuf>,
+    pub parsed: Parsed,
 }
 
 impl Plan {
@@ -78,7 +80,8 @@ impl Plan {
         build: impl FnOnce(&Settings, &mut Publisher) -> Built,
     ) -> Result<Unit, SettingError> {
         let name = publisher.name().to_owned();
-        let settings = Settings { plan: self, key, name: &name, copy, table, files: RefCell::default() };
+        let (files, parsed) = (RefCell::default(), &parts.parsed);
+        let settings = Settings { plan: self, key, name: &name, copy, table, files, parsed };
         let model = build(&settings, &mut publisher).map_err(|error| error.within(key))?;
         for (key, path, hash) in settings.files.take() {
             parts.files.insert(key, hash);

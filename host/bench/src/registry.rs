@@ -93,7 +93,15 @@ impl Registry {
         let source = Source { text: "models.asked.kind = 'asked'".into(), ..Source::default() };
         let plan = &Plan::parse(source, Vec::new(), &asking).expect("kinds are not looked up yet");
         let ModelPlan { key, name, kind, table, .. } = &plan.models[0];
-        let settings = Settings { plan, key, name, copy: 0, table, files: Default::default() };
+        let settings = Settings {
+            plan,
+            key,
+            name,
+            copy: 0,
+            table,
+            files: Default::default(),
+            parsed: &Default::default(),
+        };
         drop(build(&settings, &mut Publisher::new(name, kind, &plan.setup)));
         answer.get().cloned().unwrap_or(Shape::Table { keys: Vec::new(), is_open: true })
     }

@@ -1,10 +1,14 @@
 //! How a kind of model reads its table of the bench file.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
@@ -31,7 +35,12 @@ pub struct Settings<'a> {
     pub(crate) table: &'a toml::Table,
     /// The key, path and hash of each file read.
     pub(crate) files: RefCell<Vec<(String, PathBuf, String)>>,
+    pub(crate) parsed: &'a Parsed,
 }
+
+/// What the models of one build have made of files, by the files' hashes.
+#[derive(Default)]
+pub struct Parsed(RefCell<HashMap<String, Rc<dyn Any>>>);
 
 /// Reads a part of a table as [`Settings::parse`] does. `also_known` are keys that were taken out of it.
 pub fn deserialize<T: DeserializeOwned>(
@@ -150,6 +159,23 @@ impl Settings<'_> {
         let hash = sha256(&bytes);
         self.files.borrow_mut().push((whole_key, path.into(), hash.clone()));
         Ok((bytes, hash))
+    }
+
+    /// What `parse` makes of that file. Models that name the same file share one result.
+    pub fn read_shared<T: Any, E: Display>(
+        &self,
+        key: &str,
+        path: &Path,
+        parse: impl FnOnce(&[u8]) -> Result<T, E>,
+    ) -> Result<Rc<T>, SettingError> {
+        let (bytes, hash) = self.read_with_hash(key, path)?;
+        let mut parsed = self.parsed.0.borrow_mut();
+        if let Some(known) = parsed.get(&hash).and_then(|known| known.clone().downcast().ok()) {
+            return Ok(known);
+        }
+        let made = Rc::new(parse(&bytes).map_err(|error| SettingError::new(key, error))?);
+        parsed.insert(hash, made.clone());
+        Ok(made)
     }
 
     /// Opens a plain file of any size, for a model that streams it.

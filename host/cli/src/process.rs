@@ -2,15 +2,21 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::Context;
 use flatsat_kernel::Interruption;
 use flatsat_simnet::{Error, Keys};
+use rustix::process::{Signal, getpid, kill_process};
 use sha2::{Digest, Sha256};
 
 use crate::Failure;
+
+/// How long a run whose owner is gone has to close its files.
+const ORPHAN_GRACE: Duration = Duration::from_secs(10);
 
 /// Turns the first Ctrl-C or termination signal into a request. A second one ends the process, for
 /// a model that never returns.
@@ -22,10 +28,28 @@ pub fn catch_interruption() -> Result<Interruption, Failure> {
     Ok(interruption)
 }
 
+/// Makes the end of standard input a termination signal, so that the process cannot outlive whoever holds
+/// that pipe. Models find standard input empty.
+pub fn end_with_stdin() -> Result<(), Failure> {
+    let take = || -> io::Result<File> {
+        let pipe = io::stdin().as_fd().try_clone_to_owned()?;
+        rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+        Ok(pipe.into())
+    };
+    let mut pipe = take().context("cannot watch standard input").map_err(Failure::run)?;
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut pipe, &mut io::sink());
+        let _ = kill_process(getpid(), Signal::TERM);
+        std::thread::sleep(ORPHAN_GRACE);
+        kill_process(getpid(), Signal::KILL)
+    });
+    Ok(())
+}
+
 static PROGRAM_HASH: LazyLock<io::Result<String>> = LazyLock::new(|| {
     let mut hash = Sha256::new();
     io::copy(&mut File::open(std::env::current_exe()?)?, &mut hash)?;
-    Ok(hex::encode(hash.finalize()))
+    Ok(format!("{:x}", hash.finalize()))
 });
 
 /// Hashing the program takes longer than a short run, so it can go on meanwhile.

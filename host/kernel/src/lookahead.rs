@@ -8,6 +8,9 @@ use crate::kernel::{Binding, Kernel, ModelId, Target};
 use crate::remote::Step;
 use crate::{Access, Role, ValueRef};
 
+/// At one instant. Each look goes through all of its events, so a long chain would take quadratic time.
+const MAX_LOOKS: u64 = 64;
+
 impl Kernel {
     /// The set of nodes that holds just the model's, if it has one. Nodes 64 apart count as one.
     fn node_set(&self, model: ModelId) -> u64 {
@@ -65,6 +68,11 @@ impl Kernel {
     pub(crate) fn send_ahead(&mut self, first: ModelId) {
         let mut disturbed = self.pipeline.disturbs[first];
         if disturbed.count_ones() as usize >= self.links.peers() || self.queue.next_due() > self.now() {
+            return;
+        }
+        let (now, (instant, looks)) = (self.now(), self.pipeline.looks);
+        self.pipeline.looks = (now, if instant == now { looks + 1 } else { 1 });
+        if self.pipeline.looks.1 > MAX_LOOKS {
             return;
         }
         let mut events = Vec::new();

@@ -54,6 +54,8 @@ pub(crate) struct Pipeline {
     newer: Vec<(FieldId, Value)>,
     /// By model, the nodes that its handler may disturb. See `lookahead`.
     pub disturbs: Vec<u64>,
+    /// The latest instant at which it looked ahead, and how often it did.
+    pub looks: (Time, u64),
 }
 
 impl Kernel {

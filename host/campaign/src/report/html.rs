@@ -131,7 +131,11 @@ fn card(results: &Results, property: &PropertyResult) -> Markup {
             h3 { @if results.variants.len() > 1 { (property.variant) } @else { "Result" } }
             (requirement(property))
         }
-        p.lead { (property.description) }
+        p.lead {
+            @for (place, piece) in property.description.split('`').enumerate() {
+                @if place % 2 == 0 { (piece) } @else { code { (piece) } }
+            }
+        }
         (facts(&[
             ("Estimate", words::estimate(property.estimate)),
             (&words::interval_label(results), words::interval(property.interval)),

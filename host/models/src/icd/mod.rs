@@ -6,6 +6,7 @@ mod signals;
 pub mod terminal;
 
 use std::path::Path;
+use std::rc::Rc;
 
 use flatsat_bench::{SettingError, Settings};
 use flatsat_icd::{Icd, Message};
@@ -13,9 +14,8 @@ use flatsat_icd::{Icd, Message};
 /// The key that names the definition's file.
 const TABLE: &str = "table";
 
-fn read(settings: &Settings, file: &Path) -> Result<Icd, SettingError> {
-    Icd::parse(&file.to_string_lossy(), &settings.read_file(TABLE, file)?)
-        .map_err(|error| SettingError::new(TABLE, error))
+fn read(settings: &Settings, file: &Path) -> Result<Rc<Icd>, SettingError> {
+    settings.read_shared(TABLE, file, |bytes| Icd::parse(&file.to_string_lossy(), bytes))
 }
 
 /// A table's name as a part of a path: `Bus volts` becomes `Bus_volts`.

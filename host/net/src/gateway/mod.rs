@@ -174,7 +174,11 @@ impl Gateway {
                 }
                 Listener::Tcp(socket) => {
                     for host in socket.incoming().take(ACCEPTED).map_while(Result::ok) {
-                        note(self.flows.connect(host, forward.guest, self.interface.context(), now));
+                        let (admitted, stack) = (
+                            flatsat_loopback::admit(host.local_addr(), host.peer_addr()),
+                            self.interface.context(),
+                        );
+                        note(admitted.and_then(|()| self.flows.connect(host, forward.guest, stack, now)));
                     }
                 }
             }
