@@ -5,27 +5,8 @@ use std::net::TcpStream;
 
 use serde_json::{Value, json};
 
+use crate::control::BENCH;
 use crate::support::{Desk, Process, wait_until};
-
-const BENCH: &str = r#"
-record.fields = ["*.count", "amplifier.output"]
-connections = [{ from = "sensor.value", to = "amplifier.input" }]
-
-[models]
-near = { kind = "signal.counter", period = "10ms" }
-far = { kind = "signal.counter", period = "7ms", at = "IO1" }
-sensor = { kind = "signal.noise", period = "30ms", at = "IO1" }
-amplifier = { kind = "signal.gain", gain = 10 }
-wheel = { kind = "mil1553.terminal", address = 5, at = "IO1" }
-
-[models.bc]
-kind = "mil1553.controller"
-minor_frame = "10ms"
-messages = [
-    { terminal = 5, mode = "synchronize" },
-    { name = "reset", aperiodic = true, terminal = 5, mode = "reset" },
-]
-"#;
 
 struct Page {
     address: String,

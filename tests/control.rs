@@ -15,7 +15,7 @@ use crate::support::{Desk, Process};
 
 const MS: u64 = 1_000_000;
 
-const BENCH: &str = r#"
+pub const BENCH: &str = r#"
 record.fields = ["*.count", "amplifier.output"]
 connections = [{ from = "sensor.value", to = "amplifier.input" }]
 timeline = [{ on = "eclipse", write = "amplifier.gain", value = 3 }, { at = "1000h", emit = "eclipse" }]
@@ -310,4 +310,5 @@ fn a_run_goes_on_from_a_stored_state_and_its_log_fits_only_its_bench() {
     run("--replay one").fails(1, "commands.jsonl:3: this is for");
     desk.write("bench.toml", BENCH.replace("7ms", "8ms"));
     run("--replay one").fails(2, "another bench");
+    run("--replay one --allow-changed-files").fails(1, "commands.jsonl:3: this is for");
 }

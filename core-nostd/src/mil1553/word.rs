@@ -279,6 +279,22 @@ impl Status {
     pub const BUS_CONTROL_ACCEPTED: u16 = 1 << 1;
     pub const TERMINAL_FLAG: u16 = 1;
 
+    /// The names of those of `flags` that are set.
+    pub fn names(flags: u16) -> impl Iterator<Item = &'static str> {
+        const NAMED: [(u16, &str); 9] = [
+            (Status::MESSAGE_ERROR, "message error"),
+            (Status::INSTRUMENTATION, "instrumentation"),
+            (Status::SERVICE_REQUEST, "service request"),
+            (Status::RESERVED, "reserved bits"),
+            (Status::BROADCAST_RECEIVED, "broadcast received"),
+            (Status::BUSY, "busy"),
+            (Status::SUBSYSTEM_FLAG, "subsystem flag"),
+            (Status::BUS_CONTROL_ACCEPTED, "bus control accepted"),
+            (Status::TERMINAL_FLAG, "terminal flag"),
+        ];
+        NAMED.into_iter().filter(move |(bit, _)| flags & bit != 0).map(|(_, name)| name)
+    }
+
     pub const fn new(address: u8, flags: u16) -> Self {
         Self((address as u16 & 31) << 11 | flags & 0x7FF)
     }

@@ -5,6 +5,7 @@
 
 mod assemble;
 mod error;
+mod files;
 mod identity;
 mod model_plan;
 mod overlay;
@@ -12,6 +13,7 @@ mod overrides;
 mod parameters;
 mod plan;
 mod registry;
+mod sections;
 mod settings;
 mod shape;
 mod site;
@@ -20,6 +22,7 @@ mod timeline;
 
 pub use assemble::{Bench, Parts};
 pub use error::{BenchError, SettingError, check_range};
+pub use files::{draft_of, read_at_most};
 pub use identity::{abridge, first_difference};
 pub use model_plan::ModelPlan;
 pub use overrides::Override;
@@ -28,4 +31,4 @@ pub use registry::{Attach, Attachment, BuildModel, Built, Kind, Registry, Servic
 pub use settings::{MODEL_KEYS, Period, Settings, Span, deserialize, value_from_toml};
 pub use shape::{Cases, Parameter, Shape, ShapeOf};
 pub use site::{Contact, Site};
-pub use source::{Source, read_at_most, sha256};
+pub use source::{Source, sha256};

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use toml::Table;
 
-use crate::plan::check_name;
+use crate::sections::check_name;
 use crate::{MODEL_KEYS, SettingError, deserialize};
 
 /// The most models that one table may stand for.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use flatsat_kernel::{Kernel, Model, Publisher};
 
 use crate::model_plan::CommonKeys;
-use crate::plan::SECTIONS;
+use crate::sections::SECTIONS;
 use crate::{Cases, ModelPlan, Parameter, Plan, SettingError, Settings, Shape, Source};
 
 pub type Built = Result<Box<dyn Model>, SettingError>;

@@ -18,8 +18,8 @@ use serde::{Deserialize, Deserializer};
 use sha2::{Digest, Sha256};
 use wildmatch::WildMatch;
 
+use crate::files::read_at_most;
 use crate::overrides::lies_in;
-use crate::source::read_at_most;
 use crate::{Contact, Plan, SettingError, sha256};
 
 /// The keys that every model has, and that the bench reads for it.

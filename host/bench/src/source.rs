@@ -1,14 +1,12 @@
 //! A bench file's text.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::BenchError;
+use crate::{BenchError, read_at_most};
 
 const MAX_BENCH_BYTES: u64 = 64 << 20;
 
@@ -27,16 +25,6 @@ pub struct Source {
 
 pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
-}
-
-/// A whole file, unless it has more than `limit` bytes.
-pub fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
-    // A pipe has no length to ask for.
-    match file.metadata()?.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        true => Err(io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20))),
-        false => Ok(bytes),
-    }
 }
 
 impl Source {

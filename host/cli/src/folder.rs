@@ -50,11 +50,8 @@ pub fn create_new(file: &Path) -> io::Result<File> {
 
 /// Names a new file only once `begin` has written to it, so that a crash or a full disk leaves no stump.
 pub fn begin_new<T>(file: &Path, begin: impl FnOnce(File) -> io::Result<T>) -> io::Result<T> {
-    let folder = file.parent().unwrap_or(Path::new(""));
-    fs::create_dir_all(folder)?;
-    // Made like any other file, since tempfile's own are for their owner's eyes only.
-    let unnamed = tempfile::Builder::new().prefix(".writing-").make_in(folder, |path| File::create_new(path));
-    let (opened, path) = unnamed?.into_parts();
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let (opened, path) = flatsat_bench::draft_of(file)?.into_parts();
     let begun = begin(opened)?;
     path.persist_noclobber(file)?;
     Ok(begun)

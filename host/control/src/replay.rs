@@ -26,12 +26,12 @@ impl Replay {
 
     /// Opens a log, or the one in a run's folder, and checks that it is of the plan's bench. The plan
     /// takes the log's seed, and loses its duration, since the log says when the run ends.
-    pub fn open(path: &Path, plan: &mut Plan) -> Result<Self, String> {
+    pub fn open(path: &Path, plan: &mut Plan, allows_changes: bool) -> Result<Self, String> {
         let (replay, theirs) = Self::begin(path)?;
         let ours = Header::of(plan, Hashes::new());
         let cause = if theirs.format != FORMAT {
             format!("this flatsat reads format {FORMAT}, not {}", theirs.format)
-        } else if theirs.bench_sha256 != ours.bench_sha256 {
+        } else if theirs.bench_sha256 != ours.bench_sha256 && !allows_changes {
             format!("the log is of another bench: the text of {} differed from {}", theirs.bench, ours.bench)
         } else if theirs.set != ours.set {
             // They are not taken over, since a setting can name code.

@@ -77,7 +77,8 @@ impl Kernel {
         })
     }
 
-    /// Goes back, or on, to a snapshot of the same bench. If it is refused, the bench is as it was.
+    /// Goes back, or on, to a snapshot of the same bench. If it is refused, the bench is as it was; but a
+    /// damaged state of an overseer fails the run.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Rejection> {
         self.compare(snapshot)
             .map_err(|cause| Rejection::Refused(format!("the stored state is of another bench: {cause}")))?;

@@ -18,10 +18,7 @@ pub fn write(path: &Path, content: &[u8]) -> io::Result<u64> {
     let length = content.len() as u64;
     check_length(length)?;
     check_replaceable(path)?;
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Made like any other file, since tempfile's own are for their owner's eyes only.
-    let mut file =
-        tempfile::Builder::new().prefix(".storing-").make_in(folder, |path| File::create_new(path))?;
+    let mut file = flatsat_bench::draft_of(path)?;
     let checksum = crc32fast::hash(content);
     let header = [SIGNATURE, &FORMAT.to_le_bytes()[..], &length.to_le_bytes(), &checksum.to_le_bytes()];
     file.write_all(&header.concat())?;

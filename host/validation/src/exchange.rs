@@ -8,22 +8,9 @@ use flatsat_kernel::Time;
 use crate::Subject;
 use crate::claims::codes;
 
-const STATUS_BITS: [(u16, &str); 9] = [
-    (Status::MESSAGE_ERROR, "message error"),
-    (Status::INSTRUMENTATION, "instrumentation"),
-    (Status::SERVICE_REQUEST, "service request"),
-    (Status::RESERVED, "reserved bits"),
-    (Status::BROADCAST_RECEIVED, "broadcast received"),
-    (Status::BUSY, "busy"),
-    (Status::SUBSYSTEM_FLAG, "subsystem flag"),
-    (Status::BUS_CONTROL_ACCEPTED, "bus control accepted"),
-    (Status::TERMINAL_FLAG, "terminal flag"),
-];
-
 pub(crate) fn status_name(flags: Option<u16>) -> String {
     let Some(flags) = flags else { return "no response".into() };
-    let names: Vec<_> =
-        STATUS_BITS.iter().filter(|(bit, _)| flags & bit != 0).map(|&(_, name)| name).collect();
+    let names: Vec<_> = Status::names(flags).collect();
     if names.is_empty() { "clear status".into() } else { names.join(" + ") }
 }
 

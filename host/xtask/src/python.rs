@@ -27,7 +27,7 @@ pub fn install(workspace: &Workspace, python: &Path) -> Result<()> {
     let wheel = wheel(workspace, python)?;
     cmd!(workspace.shell, "{python} -m pip install {PIP_OPTIONS...} --no-deps --force-reinstall {wheel}")
         .run()?;
-    Ok(cmd!(workspace.shell, "{python} -m pip check").run()?)
+    Ok(cmd!(workspace.shell, "{python} -m pip check --quiet").run()?)
 }
 
 /// Lints all Python code, installs the package, and checks its types.

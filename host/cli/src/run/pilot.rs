@@ -28,7 +28,7 @@ pub struct Steering {
     /// Repeat the run whose folder, or commands.jsonl, this is
     #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["control", "console", "restore", "duration", "seed"])]
     replay: Option<PathBuf>,
-    /// Replay although a program, library or table has changed since
+    /// Replay although the bench file, a program, library or table has changed since
     #[arg(long, requires = "replay")]
     allow_changed_files: bool,
     /// Start from this stored state
@@ -68,7 +68,8 @@ impl Steering {
             return Ok(Some(Box::new(|session| server.serve(session))));
         }
         let Some(log) = &options.steering.replay else { return Ok(None) };
-        let replay = Replay::open(log, plan).map_err(|cause| Failure::input(anyhow!(cause)))?;
+        let replay = Replay::open(log, plan, options.steering.allow_changed_files)
+            .map_err(|cause| Failure::input(anyhow!(cause)))?;
         Ok(Some(Box::new(|session| replay.drive(session))))
     }
 

@@ -9,18 +9,6 @@ use serde_json::{Value, json};
 
 use super::retries::Retry;
 
-const STATUS_FLAGS: [(u16, &str); 9] = [
-    (Status::MESSAGE_ERROR, "message error"),
-    (Status::INSTRUMENTATION, "instrumentation"),
-    (Status::SERVICE_REQUEST, "service request"),
-    (Status::RESERVED, "reserved bits"),
-    (Status::BROADCAST_RECEIVED, "broadcast received"),
-    (Status::BUSY, "busy"),
-    (Status::SUBSYSTEM_FLAG, "subsystem flag"),
-    (Status::BUS_CONTROL_ACCEPTED, "bus control accepted"),
-    (Status::TERMINAL_FLAG, "terminal flag"),
-];
-
 pub fn row<'a>(message: &Message<'_>, retry: Option<Retry>, tables: impl Iterator<Item = &'a Icd>) -> Value {
     let mut words = Vec::new();
     let record = message.record(&mut words);
@@ -30,7 +18,7 @@ pub fn row<'a>(message: &Message<'_>, retry: Option<Retry>, tables: impl Iterato
     if let Some(parts) = record.parts() {
         let bits =
             [parts.status, parts.receiver_status].iter().flatten().fold(0, |bits, it| bits | it.flags());
-        row["flags"] = STATUS_FLAGS.iter().filter(|flag| bits & flag.0 != 0).map(|flag| flag.1).collect();
+        row["flags"] = Status::names(bits).collect();
         row["mode"] = json!(parts.command.mode_code().map(|code| format!("{code:?}")));
         row["roles"] = roles(&parts).into();
     }

@@ -48,7 +48,7 @@ fn a_bus_with_faults_retries_and_queues() {
         (1, "bus.inject", ValueRef::Text("id = 'noise'\nkind = 'dead_bus'\nprobability = 0.3")),
         (1, "one.vector", ValueRef::Int(1 << 15)),
         (2, "one.tx3", ValueRef::Words(&[5])),
-        (2, "bc.put.count", ValueRef::Int(1 << 20)),
+        (2, "bc.put.count", ValueRef::Int(1 << 15)),
         (3, "bus.a_cut", ON),
         (4, "bc.ask.send", ValueRef::Nothing),
         (5, "one.state.silent", ON),

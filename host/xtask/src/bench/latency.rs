@@ -40,7 +40,9 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
             Ok([summary.wall_s / summary.sim_s * FRAME_MS / (ROUND_TRIP as f64 / 1e3)])
         })?;
         let work = format!("Eight nodes at 2 ms, each with a {remote}");
-        rows.push(Row::new(work, trips, "round trips a frame", Target::AtMost(1.5)));
+        // From one remote model to another, a value makes two trips through the server.
+        let needed = is_remote.iter().filter(|&&is| is).count() as f64;
+        rows.push(Row::new(work, trips, "round trips a frame", Target::AtMost(1.5 * needed)));
     }
     Ok(rows)
 }

@@ -73,7 +73,7 @@ pub struct Node(Child);
 impl Node {
     pub fn join(lab: &Lab, launcher: &[&str], bench: &str, name: &str, server: SocketAddr) -> Result<Self> {
         let join = lab.launch(launcher, &format!("join {bench} --as {name} --server {server}"));
-        Ok(Self(Command::from(join).stdout(Stdio::null()).spawn()?))
+        Ok(Self(Command::from(join).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?))
     }
 
     pub fn finish(mut self) -> Result<()> {
