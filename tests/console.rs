@@ -215,3 +215,14 @@ fn the_process_ends_with_the_run() {
     desk.assert_same_run("alone", "shown");
     desk.run("run bench.toml --hold").fails(2, "--console");
 }
+
+#[test]
+fn a_signal_at_the_end_of_a_held_run_keeps_its_verdicts() {
+    let property = "[[properties]]\nname = 'counts'\npattern = 'universality'\np = 'near.count >= 0'\n";
+    let desk = Desk::with_bench(&format!("{BENCH}{property}"));
+    let page = Page::open(&desk, "run bench.toml --local --for 1s --hold");
+    page.command(json!({"do": "resume"}));
+    page.frame_when(|frame| frame["time"].as_f64() == Some(1.0));
+    page.process.signal("TERM");
+    page.process.finish().succeeds();
+}

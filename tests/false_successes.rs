@@ -46,15 +46,16 @@ fn a_misspelt_state_is_refused() {
 }
 
 #[test]
-fn scripts_are_found_at_any_depth_but_not_among_results() {
+fn scripts_are_found_at_any_depth_but_not_in_a_build_folder() {
     let desk = Desk::with_bench(TICK);
-    for folder in ["a/b/c", "runs", "target"] {
+    for folder in ["a/b/c", "tests/target", "target"] {
         std::fs::create_dir_all(desk.path(folder)).unwrap();
         desk.write(&format!("{folder}/bad.rhai"), "expect(false);");
     }
+    desk.write("target/CACHEDIR.TAG", "");
     desk.write("good.rhai", "expect(true);");
     std::os::unix::fs::symlink("..", desk.path("a/round")).unwrap();
-    desk.run("test --bench bench.toml").fails(1, "1 of 2 scripts did not pass");
+    desk.run("test --bench bench.toml").fails(1, "2 of 3 scripts did not pass");
 }
 
 #[test]

@@ -183,6 +183,7 @@ fn a_model_that_crashes_or_errs_is_named_and_the_recording_is_whole() {
         ("_Exit", "it ended the process"),
         ("quick_exit", "it ended the process"),
         ("fork", "its child ended well"),
+        ("fork_abort", "its child failed"),
         ("fail", "the bearing has seized"),
         ("handle", "it used handle 0, which it did not declare as a timer"),
         ("argument", "it cannot take its argument: it has room for an integer, not nothing"),

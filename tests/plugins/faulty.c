@@ -11,9 +11,9 @@ static int descend(volatile char *above) {
     return frame[0] == 1 ? 0 : descend(frame) + frame[1];
 }
 
-static int status_of_child(void) {
+static int status_of_child(bool crashes) {
     int status = -1;
-    if (fork() == 0) _exit(0);
+    if (fork() == 0) crashes ? abort() : _exit(0);
     wait(&status);
     return status;
 }
@@ -28,7 +28,7 @@ static void step(fs_model *m, void *state) {
     if (!strcmp(s->deed, "_exit")) _exit(0);
     if (!strcmp(s->deed, "_Exit")) _Exit(0);
     if (!strcmp(s->deed, "quick_exit")) quick_exit(0);
-    if (!strcmp(s->deed, "fork")) fs_fail(m, status_of_child() ? "its child failed" : "its child ended well");
+    if (!strncmp(s->deed, "fork", 4)) fs_fail(m, status_of_child(s->deed[4]) ? "its child failed" : "its child ended well");
     if (!strcmp(s->deed, "recurse")) s->count = descend(s->label);
     if (!strcmp(s->deed, "pointer")) fs_transmit(m, 1, (uint16_t *)16, 1);
     if (!strcmp(s->deed, "fail")) fs_fail(m, "the bearing has seized");

@@ -18,17 +18,21 @@ use crate::Failure;
 /// How long a run whose owner is gone has to close its files.
 const ORPHAN_GRACE: Duration = Duration::from_secs(10);
 
+static INTERRUPTION: LazyLock<Interruption> = LazyLock::new(Interruption::default);
+
 /// Turns the first Ctrl-C or termination signal into a request. A second one ends the process, for
 /// a model that never returns.
 pub fn catch_interruption() -> Result<Interruption, Failure> {
-    let interruption = Interruption::default();
-    let requested = interruption.clone();
-    let handle = move || if requested.is_requested() { std::process::exit(130) } else { requested.request() };
+    let mut is_second = false;
+    let handle = move || match std::mem::replace(&mut is_second, true) {
+        true => std::process::exit(130),
+        false => INTERRUPTION.request(),
+    };
     ctrlc::set_handler(handle).context("cannot catch Ctrl-C").map_err(Failure::run)?;
-    Ok(interruption)
+    Ok(INTERRUPTION.clone())
 }
 
-/// Makes the end of standard input a termination signal, so that the process cannot outlive whoever holds
+/// Makes the end of standard input an interruption, so that the process cannot outlive whoever holds
 /// that pipe. Models find standard input empty.
 pub fn end_with_stdin() -> Result<(), Failure> {
     let take = || -> io::Result<File> {
@@ -39,7 +43,7 @@ pub fn end_with_stdin() -> Result<(), Failure> {
     let mut pipe = take().context("cannot watch standard input").map_err(Failure::run)?;
     std::thread::spawn(move || {
         let _ = io::copy(&mut pipe, &mut io::sink());
-        let _ = kill_process(getpid(), Signal::TERM);
+        INTERRUPTION.request();
         std::thread::sleep(ORPHAN_GRACE);
         kill_process(getpid(), Signal::KILL)
     });

@@ -154,7 +154,9 @@ extern "C" fn on_exit() {
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
     let Some(index) = SIGNALS.iter().position(|known| known.0 == signal) else { return };
-    abandon(SIGNALS[index].1);
+    if is_loader() {
+        abandon(SIGNALS[index].1);
+    }
     let Some(previous) = PREVIOUS.get() else { return };
     // SAFETY: both calls are allowed in a signal handler. A fault happens again on return; a signal that
     // was sent must be sent again.

@@ -8,8 +8,8 @@ use anyhow::{Context, anyhow};
 
 use crate::Failure;
 
-/// They are not searched, unless they are named.
-const OUTPUT_FOLDERS: [&str; 2] = ["runs", "target"];
+/// Marks a build folder, such as cargo's. One is not searched, unless it is named.
+const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
@@ -28,7 +28,7 @@ fn beneath(folder: &Path, seen: &mut HashSet<PathBuf>) -> anyhow::Result<Vec<Pat
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         match path.is_dir() {
             _ if name.starts_with('.') => {}
-            true if !OUTPUT_FOLDERS.contains(&&*name) => scripts.extend(beneath(&path, seen)?),
+            true if !path.join(CACHE_TAG).exists() => scripts.extend(beneath(&path, seen)?),
             false if has_extension(&path, "rhai") => {
                 scripts.push(path.strip_prefix(".").unwrap_or(&path).into())
             }

@@ -91,8 +91,12 @@ impl<'s, 'k> Desk<'s, 'k> {
                 Pause::Condition => self.rest(Outcome::Condition),
                 Pause::Ended(ending) => {
                     self.rest(Outcome::Ended);
-                    if !self.holds_at_end || matches!(ending, Ending::Interrupted | Ending::Failed(_)) {
-                        return ending;
+                    match ending {
+                        // Ctrl-C at the end leaves a run that is whole.
+                        Ending::Interrupted => return self.session.ending().unwrap_or(ending),
+                        Ending::Failed(_) => return ending,
+                        _ if !self.holds_at_end => return ending,
+                        _ => {}
                     }
                 }
             }
