@@ -45,7 +45,8 @@ while True:
         if random.random() * 100 < loss_percent:
             print("lost", flush=True)
         else:
-            under_way.append((time.monotonic() + round_trip_ms / 2000, far if source == near else near, packet))
+            due = time.monotonic() + round_trip_ms / 2000
+            under_way.append((due, far if source == near else near, packet))
     while under_way and under_way[0][0] <= time.monotonic():
         with contextlib.suppress(OSError):  # The link is down.
             os.write(*under_way.popleft()[1:])
