@@ -310,5 +310,5 @@ fn a_run_goes_on_from_a_stored_state_and_its_log_fits_only_its_bench() {
     run("--replay one").fails(1, "commands.jsonl:3: this is for");
     desk.write("bench.toml", BENCH.replace("7ms", "8ms"));
     run("--replay one").fails(2, "another bench");
-    run("--replay one --allow-changed-files").fails(1, "commands.jsonl:3: this is for");
+    run("--replay one --allow-changed-files").fails(1, "models.far.period is");
 }

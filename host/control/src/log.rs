@@ -26,6 +26,10 @@ pub(crate) struct Header {
     pub bench_sha256: String,
     pub set: Vec<String>,
     pub seed: u64,
+    /// These two decide what a run warns of at its end. Older logs lack them.
+    pub duration_ns: Option<u64>,
+    #[serde(default)]
+    pub is_continued: bool,
     /// Of the files that the models read, by key. Older logs lack it.
     #[serde(default)]
     pub files_sha256: Hashes,
@@ -135,6 +139,8 @@ impl Header {
             bench_sha256: plan.source.hash(),
             set: plan.overrides.iter().map(ToString::to_string).collect(),
             seed: plan.setup.seed,
+            duration_ns: plan.duration.map(Time::as_nanos),
+            is_continued: plan.site.is_continued,
             files_sha256,
         }
     }

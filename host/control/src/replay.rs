@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flatsat_bench::Plan;
-use flatsat_kernel::{Ending, Pause, Position, Rejection};
+use flatsat_kernel::{Ending, Pause, Position, Rejection, Time};
 use serde::de::DeserializeOwned;
 
 use crate::Session;
@@ -25,7 +25,7 @@ impl Replay {
     pub const CUT_OFF: &str = "the end of a log whose run was cut off";
 
     /// Opens a log, or the one in a run's folder, and checks that it is of the plan's bench. The plan
-    /// takes the log's seed, and loses its duration, since the log says when the run ends.
+    /// takes the log's seed and duration.
     pub fn open(path: &Path, plan: &mut Plan, allows_changes: bool) -> Result<Self, String> {
         let (replay, theirs) = Self::begin(path)?;
         let ours = Header::of(plan, Hashes::new());
@@ -37,7 +37,8 @@ impl Replay {
             // They are not taken over, since a setting can name code.
             format!("the log is of another bench: give the same --set as it had, {:?}", theirs.set)
         } else {
-            (plan.setup.seed, plan.duration) = (theirs.seed, None);
+            (plan.setup.seed, plan.duration) = (theirs.seed, theirs.duration_ns.map(Time::from_nanos));
+            plan.site.is_continued |= theirs.is_continued;
             return Ok(replay);
         };
         Err(replay.blame(cause))
