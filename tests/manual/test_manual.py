@@ -4,8 +4,10 @@ import contextlib
 import os
 import random
 import re
+import shlex
 import shutil
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ CHECKOUT = Path(__file__).parents[2]
 PAGES = ["README.md", "docs/tutorial.md", "docs/aocs.md", "docs/store.md", "docs/obsw.md", "docs/fdir.md"]
 # The ports that pages give to gdb and simNetwork.
 PORTS = ["3333", "15530"]
+BINARY = os.environ.get("FLATSAT_BINARY", "flatsat")
 
 
 def free_port():
@@ -32,7 +35,7 @@ def follow(tmp_path):
     home, notes, programs = folders = [tmp_path / name for name in ["home", "notes", "bin"]]
     for folder in folders:
         folder.mkdir()
-    binary = shutil.which(os.environ.get("FLATSAT_BINARY", "flatsat"))
+    binary = shutil.which(BINARY)
     (programs / "flatsat").symlink_to(os.path.abspath(binary))
     # The one file that a reader is taken to have.
     Image.radial_gradient("L").resize((32, 32)).save(home / "photo.png")
@@ -53,6 +56,20 @@ def follow(tmp_path):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_does_what_it_shows(follow, name):
     follow(name, (CHECKOUT / name).read_text())
+
+
+def is_understood(arguments):
+    # Help is given only once all before it has been parsed, and nothing is run.
+    return subprocess.run([BINARY, *shlex.split(arguments), "--help"], capture_output=True).returncode == 0
+
+
+def test_every_other_page_names_only_commands_and_options_that_exist():
+    pages = [page for page in (CHECKOUT / "docs").glob("*.md") if f"docs/{page.name}" not in PAGES]
+    text = "".join(page.read_text() for page in pages)
+    blocks = "".join(re.findall(r"^```(?:sh|console)\b.*?^```", text, re.M | re.S))
+    lines = re.findall(r"^(?:\$ )?flatsat ([^#&>|\n]+)", blocks, re.M)
+    assert len(lines) > 20 and not is_understood("run bench.toml --spwan")
+    assert [line for line in lines if not is_understood(line)] == []
 
 
 @pytest.mark.parametrize(
