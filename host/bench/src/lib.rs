@@ -31,4 +31,4 @@ pub use registry::{Attach, Attachment, BuildModel, Built, Kind, Registry, Servic
 pub use settings::{MODEL_KEYS, Period, Settings, Span, deserialize, value_from_toml};
 pub use shape::{Cases, Parameter, Shape, ShapeOf};
 pub use site::{Contact, Site};
-pub use source::{Source, sha256};
+pub use source::{Source, sha256, sha256_of};

@@ -129,6 +129,11 @@ impl Plan {
         }
     }
 
+    /// When the run ends, unless it is stored then for another to go on from.
+    pub fn final_end(&self) -> Option<Time> {
+        self.duration.filter(|_| !self.site.is_continued)
+    }
+
     /// The names of the nodes, in the order of their first models.
     pub fn nodes(&self) -> Vec<String> {
         let mut nodes = Vec::new();

@@ -2,8 +2,7 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Seek};
@@ -15,12 +14,11 @@ use std::time::SystemTime;
 use flatsat_kernel::{Speed, Time, Type, Value, parse_duration};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
-use sha2::{Digest, Sha256};
 use wildmatch::WildMatch;
 
 use crate::files::read_at_most;
 use crate::overrides::lies_in;
-use crate::{Contact, Plan, SettingError, sha256};
+use crate::{Contact, Plan, SettingError, sha256, sha256_of};
 
 /// The keys that every model has, and that the bench reads for it.
 pub const MODEL_KEYS: [&str; 6] = ["kind", "at", "real", "absent", "copies", "spares"];
@@ -218,10 +216,8 @@ fn open_with_hash(path: &Path) -> io::Result<(File, String)> {
     let (mut file, version) = (File::open(path)?, (path.to_owned(), metadata.len(), metadata.modified()?));
     let mut hashes = HASHES.lock().unwrap_or_else(PoisonError::into_inner);
     if !hashes.contains_key(&version) {
-        let mut hash = Sha256::new();
-        io::copy(&mut file, &mut hash)?;
+        hashes.insert(version.clone(), sha256_of(&file)?);
         file.rewind()?;
-        hashes.insert(version.clone(), format!("{:x}", hash.finalize()));
     }
     Ok((file, hashes[&version].clone()))
 }

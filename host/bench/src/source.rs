@@ -1,6 +1,7 @@
 //! A bench file's text.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,13 @@ pub struct Source {
 
 pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
+}
+
+/// The same for all that `content` gives.
+pub fn sha256_of(mut content: impl io::Read) -> io::Result<String> {
+    let mut hash = Sha256::new();
+    io::copy(&mut content, &mut hash)?;
+    Ok(format!("{:x}", hash.finalize()))
 }
 
 impl Source {

@@ -70,7 +70,7 @@ pub(crate) fn build(plan: &Plan, shop: &[&Description]) -> Result<Unit, SettingE
         read(item, &targets, &mut publisher).map_err(|e| e.within(&format!("timeline.{index}")))
     };
     let tasks = items.iter().enumerate().map(task).collect::<Result<_, _>>()?;
-    let end = plan.duration.filter(|_| !plan.site.is_continued);
+    let end = plan.final_end();
     Ok(publisher.finish(Box::new(Timeline { tasks, end })))
 }
 

@@ -62,10 +62,6 @@ fn kind_text(Kind { name, description, parameters }: Kind) -> String {
     format!("{name}: {description}\n{}\n", lines(&parameters, 2))
 }
 
-fn type_name(kind: Type) -> String {
-    format!("{kind:?}").to_lowercase()
-}
-
 fn value_json(value: ValueRef) -> Value {
     match value {
         ValueRef::Nothing => Value::Null,
@@ -96,10 +92,10 @@ impl<'a> Listed<'a> {
     fn json(self) -> Value {
         let Self { model, node } = self;
         let field = |FieldInfo { name, unit, initial, .. }: &FieldInfo| {
-            let (kind, initial) = (type_name(initial.kind()), value_json(initial.view()));
+            let (kind, initial) = (initial.kind().name(), value_json(initial.view()));
             json!({"path": model.path(name), "type": kind, "unit": unit, "initial": initial})
         };
-        let callable = |EntryInfo { name, argument, result, .. }: &EntryInfo| json!({"path": model.path(name), "argument": type_name(*argument), "result": type_name(*result)});
+        let callable = |EntryInfo { name, argument, result, .. }: &EntryInfo| json!({"path": model.path(name), "argument": argument.name(), "result": result.name()});
         let events = |role| self.entries(role).map(|event| event.name.as_str()).collect::<Value>();
         json!({
             "name": model.name,
@@ -118,12 +114,12 @@ impl<'a> Listed<'a> {
         let place = node.map_or("the server".into(), |node| format!("node {node}"));
         let mut lines = vec![format!("{}: {}, on {place}", model.name, model.kind)];
         lines.extend(self.fields().map(|FieldInfo { name, unit, initial, .. }| {
-            let (path, kind) = (model.path(name), type_name(initial.kind()));
+            let (path, kind) = (model.path(name), initial.kind().name());
             format!("  field       {path}: {kind} = {} {}", initial.view(), unit.escape_debug())
         }));
         for (role, label) in [(Role::Routine, "routine"), (Role::Interrupt, "interrupt")] {
             lines.extend(self.entries(role).map(|EntryInfo { name, argument, result, .. }| {
-                let named = |kind: Type| (kind != Type::Nothing).then(|| type_name(kind));
+                let named = |kind: Type| (kind != Type::Nothing).then(|| kind.name());
                 let result = named(*result).map(|kind| format!(" -> {kind}")).unwrap_or_default();
                 format!(
                     "  {label:<11} {}({}){result}",

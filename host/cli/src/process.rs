@@ -11,7 +11,6 @@ use anyhow::Context;
 use flatsat_kernel::Interruption;
 use flatsat_simnet::{Error, Keys};
 use rustix::process::{Signal, getpid, kill_process};
-use sha2::{Digest, Sha256};
 
 use crate::Failure;
 
@@ -50,11 +49,8 @@ pub fn end_with_stdin() -> Result<(), Failure> {
     Ok(())
 }
 
-static PROGRAM_HASH: LazyLock<io::Result<String>> = LazyLock::new(|| {
-    let mut hash = Sha256::new();
-    io::copy(&mut File::open(std::env::current_exe()?)?, &mut hash)?;
-    Ok(format!("{:x}", hash.finalize()))
-});
+static PROGRAM_HASH: LazyLock<io::Result<String>> =
+    LazyLock::new(|| flatsat_bench::sha256_of(File::open(std::env::current_exe()?)?));
 
 /// Hashing the program takes longer than a short run, so it can go on meanwhile.
 pub fn start_hashing() {

@@ -280,6 +280,15 @@ impl Kernel {
         })
     }
 
+    /// The entry points that calling, raising or emitting through a handle reaches.
+    pub(crate) fn targets_of<'a>(&'a self, binding: &'a Binding) -> &'a [Target] {
+        match binding {
+            Binding::Other(target) => std::slice::from_ref(target),
+            Binding::Event(event) => &self.subscribers[*event],
+            Binding::Own(_) | Binding::Timer(_) => &[],
+        }
+    }
+
     /// Empties the queue, and sets the clock.
     pub(crate) fn clear_events(&mut self, now: Time) {
         self.queue = Scheduler::new();

@@ -4,7 +4,7 @@
 //! write a field of which a model there keeps a copy. So each node still gets the same messages in
 //! the same order, and each answer is applied at its event's turn.
 
-use crate::kernel::{Binding, Kernel, ModelId, Target};
+use crate::kernel::{Kernel, ModelId, Target};
 use crate::remote::Step;
 use crate::{Access, Role, ValueRef};
 
@@ -42,15 +42,9 @@ impl Kernel {
 
     /// The models whose handlers this one's may set off, and those whose copies it may outdate.
     fn reach(&self, model: ModelId) -> (Vec<ModelId>, Vec<ModelId>) {
-        let (slot, mut triggered, mut readers) = (&self.models[model], Vec::new(), Vec::new());
-        for binding in &slot.bindings {
-            let targets = match binding {
-                Binding::Other(target) => std::slice::from_ref(target),
-                Binding::Event(event) => &self.subscribers[*event],
-                Binding::Own(_) | Binding::Timer(_) => &[],
-            };
-            triggered.extend(targets.iter().map(|target| target.model as ModelId));
-        }
+        let (slot, mut readers) = (&self.models[model], Vec::new());
+        let targets = slot.bindings.iter().flat_map(|binding| self.targets_of(binding));
+        let mut triggered: Vec<_> = targets.map(|target| target.model as ModelId).collect();
         let handles = (slot.first_field..).zip(&self.descriptions[model].fields);
         let written = handles.filter(|(_, info)| matches!(info.access, Access::Owns | Access::Writes));
         let written: Vec<_> = written.map(|(handle, _)| self.fields.bound(handle)).collect();

@@ -6,7 +6,7 @@ use rand_xoshiro::rand_core::RngCore;
 use serde::{Deserialize, Serialize};
 
 use crate::fields::FieldId;
-use crate::kernel::{Binding, Kernel, ModelId, Target};
+use crate::kernel::{Kernel, ModelId, Target};
 use crate::{Fault, Random, Role, Time, Value, ValueRef};
 
 const MAX_HELD: usize = 1 << 20;
@@ -85,14 +85,10 @@ impl Kernel {
     pub fn routes(&self) -> Vec<(usize, usize)> {
         let mut routes = Vec::new();
         for (sender, (description, slot)) in self.descriptions.iter().zip(&self.models).enumerate() {
-            for (info, binding) in description.entries.iter().zip(&slot.bindings) {
-                let targets = match binding {
-                    Binding::Other(target) if info.role == Role::Raises => std::slice::from_ref(target),
-                    Binding::Event(event) => &self.subscribers[*event],
-                    _ => &[],
-                };
-                routes.extend(targets.iter().map(|target| (sender, target.model as usize)));
-            }
+            let handles = description.entries.iter().zip(&slot.bindings);
+            let messages = handles.filter(|(info, _)| info.role != Role::Calls);
+            let targets = messages.flat_map(|(_, binding)| self.targets_of(binding));
+            routes.extend(targets.map(|target| (sender, target.model as usize)));
         }
         for interest in &self.fields.interests {
             routes.extend(interest.connected_to.iter().map(|&to| (interest.owner, self.fields.owner(to))));

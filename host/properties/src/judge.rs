@@ -16,9 +16,7 @@ pub fn attach(plan: &Plan, kernel: &mut Kernel) -> Result<(), SettingError> {
     let (properties, has_duration) = (Property::read_all(&plan.properties)?, plan.duration.is_some());
     let mut judge = Judge { properties, has_duration, ..Judge::default() };
     for index in 0..judge.properties.len() {
-        judge
-            .bind(index, plan.duration.filter(|_| !plan.site.is_continued), kernel)
-            .map_err(in_property(index))?;
+        judge.bind(index, plan.final_end(), kernel).map_err(in_property(index))?;
     }
     if !judge.properties.is_empty() {
         kernel.add_overseer(Box::new(judge));

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use flatsat_bench::{Plan, SettingError, first_difference, sha256};
+use flatsat_bench::{Plan, SettingError, first_difference, sha256, sha256_of};
 use flatsat_kernel::parse_duration;
-use sha2::{Digest, Sha256};
 
 use crate::Error;
 
@@ -60,6 +59,5 @@ fn text_of(setting: &str) -> Option<String> {
 }
 
 fn hash_of(path: &Path) -> Option<String> {
-    let (mut file, mut hash) = (path.is_file().then(|| File::open(path))?.ok()?, Sha256::new());
-    std::io::copy(&mut file, &mut hash).ok().map(|_| format!("{:x}", hash.finalize()))
+    sha256_of(path.is_file().then(|| File::open(path))?.ok()?).ok()
 }

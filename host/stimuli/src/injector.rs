@@ -88,7 +88,7 @@ pub fn attach(plan: &Plan, kernel: &mut Kernel) -> Result<(), SettingError> {
         stimuli,
         knobs,
         from_file,
-        end: plan.duration.filter(|_| !plan.site.is_continued),
+        end: plan.final_end(),
         progress: Progress::default(),
     }));
     Ok(())

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use flatsat_bench::Plan;
-use flatsat_kernel::{Access, Description, EntryInfo, FieldInfo, Kernel, Port, Role, Time, Type};
+use flatsat_kernel::{Description, EntryInfo, FieldInfo, Kernel, Port, Role, Time, Type};
 use serde_json::{Value, json};
 
-use super::value::type_name;
 use crate::layout::Layout;
 
 /// Where the models really are, which the bench file alone does not say.
@@ -24,10 +23,6 @@ pub struct Types {
     pub arguments: HashMap<String, Type>,
 }
 
-fn fields(model: &Description) -> impl Iterator<Item = &FieldInfo> {
-    model.fields.iter().filter(|field| field.access == Access::Owns)
-}
-
 fn routines(model: &Description) -> impl Iterator<Item = &EntryInfo> {
     model.entries.iter().filter(|entry| matches!(entry.role, Role::Routine | Role::Interrupt))
 }
@@ -36,7 +31,9 @@ impl Types {
     pub fn of(kernel: &Kernel) -> Self {
         let mut types = Self::default();
         for model in kernel.shop() {
-            types.fields.extend(fields(model).map(|field| (model.path(&field.name), field.initial.kind())));
+            types
+                .fields
+                .extend(model.own_fields().map(|field| (model.path(&field.name), field.initial.kind())));
             types.arguments.extend(routines(model).map(|entry| (model.path(&entry.name), entry.argument)));
         }
         types
@@ -69,16 +66,16 @@ pub fn whole(plan: &Plan, kernel: &Kernel, places: &Places, layout: &Layout) -> 
 }
 
 fn model(model: &Description, node: Option<&str>, is_real: bool) -> Value {
-    let field = |field: &FieldInfo| json!({"path": model.path(&field.name), "type": type_name(field.initial.kind()), "unit": field.unit});
+    let field = |field: &FieldInfo| json!({"path": model.path(&field.name), "type": field.initial.kind().name(), "unit": field.unit});
     let routine =
-        |entry: &EntryInfo| json!({"path": model.path(&entry.name), "argument": type_name(entry.argument)});
+        |entry: &EntryInfo| json!({"path": model.path(&entry.name), "argument": entry.argument.name()});
     let port = |Port { section, target, settings }: &Port| json!({"section": section, "target": target, "settings": settings.parse::<Value>().ok()});
     json!({
         "name": model.name,
         "kind": model.kind,
         "node": node,
         "real": is_real,
-        "fields": fields(model).map(field).collect::<Value>(),
+        "fields": model.own_fields().map(field).collect::<Value>(),
         "routines": routines(model).map(routine).collect::<Value>(),
         "ports": model.ports.iter().map(port).collect::<Value>(),
     })

@@ -9,18 +9,6 @@ use serde_json::Value;
 /// Beyond this, JavaScript would round an integer.
 const MAX_EXACT: u64 = (1 << 53) - 1;
 
-pub fn type_name(kind: Type) -> &'static str {
-    match kind {
-        Type::Nothing => "nothing",
-        Type::Bool => "bool",
-        Type::Int => "int",
-        Type::Float => "float",
-        Type::Text => "text",
-        Type::Bytes => "bytes",
-        Type::Words => "words",
-    }
-}
-
 pub fn to_json(value: &proto::Value) -> Value {
     match &value.kind {
         None => Value::Null,

@@ -5,12 +5,10 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use serde::Deserialize;
 
-use super::lab::{Lab, RECORDING, json, output};
+use super::lab::{Lab, RECORDING, output};
 use super::table::{Row, Target};
 use super::usage::Usage;
-use crate::setup;
 
 const LARGE_BYTES: u64 = 1_000_000_000;
 const SHORT_SECONDS: u64 = 100;
@@ -38,14 +36,7 @@ const SIGNALS: [&str; 16] = [
     "22,,signed,,0.1",
 ];
 
-#[derive(Deserialize)]
-struct PyChapter10 {
-    messages_per_s: f64,
-}
-
 pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
-    let python = setup::python(lab.workspace)?;
-    let script = lab.workspace.root.join("host/xtask/python/count_messages.py");
     let bench = lab.demo("busload")?;
     fill_messages(lab, &bench)?;
     fs::write(lab.path(TABLE), table())?;
@@ -72,7 +63,7 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
             said.starts_with(&format!("Decoded {values} values")),
             "{values} values were sent, but: {said}"
         );
-        let peer: PyChapter10 = json(lab.workspace.shell.cmd(&python).arg(&script).arg(SHORT))?;
+        let peer = lab.pychapter10(SHORT)?;
         Ok([rate, peer.messages_per_s, usage.peak_mib()])
     })?;
     let work = format!("`bus dump --icd` on {:.1} GB", fs::metadata(lab.path(RECORDING))?.len() as f64 / 1e9);

@@ -56,6 +56,12 @@ pub struct Stats {
     pub errors: u64,
 }
 
+#[derive(Deserialize)]
+pub struct PyChapter10 {
+    pub messages: u64,
+    pub messages_per_s: f64,
+}
+
 impl<'a> Lab<'a> {
     pub fn build(workspace: &'a Workspace, runs: u8) -> Result<Self> {
         setup::system_packages(workspace, Purpose::Measuring)?;
@@ -118,6 +124,12 @@ impl<'a> Lab<'a> {
         let command =
             |folder: &PathBuf| self.workspace.shell.cmd(folder.join(program)).args(arguments.split(' '));
         self.peers.as_ref().map(command).map(json).transpose()
+    }
+
+    /// Has pychapter10 read a recording.
+    pub fn pychapter10(&self, recording: &str) -> Result<PyChapter10> {
+        let script = self.workspace.root.join("host/xtask/python/count_messages.py");
+        json(self.workspace.shell.cmd(setup::python(self.workspace)?).arg(script).arg(recording))
     }
 
     /// The median of each figure over several rounds. A round runs ours and the peer, so they alternate.

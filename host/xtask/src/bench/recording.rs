@@ -9,7 +9,6 @@ use serde::Deserialize;
 use super::lab::{Lab, RECORDING, Stats, json};
 use super::table::{Row, Target};
 use super::usage::Usage;
-use crate::setup;
 
 const LARGE_BYTES: u64 = 1_000_000_000;
 
@@ -24,15 +23,7 @@ struct Comparison {
     equal_messages: u64,
 }
 
-#[derive(Deserialize)]
-struct PyChapter10 {
-    messages: u64,
-    messages_per_s: f64,
-}
-
 pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
-    let python = setup::python(lab.workspace)?;
-    let script = lab.workspace.root.join("host/xtask/python/count_messages.py");
     let bench = lab.demo("busload")?;
     let record = |seconds: u64| lab.run(&[], &format!("{bench} --local --for {seconds}s"));
     let stats =
@@ -70,7 +61,7 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
         let kept = stats(&[], PART)?.messages;
         ensure!((sent / 100 * 99..sent).contains(&kept), "`bus cut` kept {kept} of {sent} messages");
         fs::remove_file(lab.path(PART))?;
-        let peer: PyChapter10 = json(lab.workspace.shell.cmd(&python).arg(&script).arg(SHORT))?;
+        let peer = lab.pychapter10(SHORT)?;
         ensure!(
             peer.messages == short_messages,
             "pychapter10 read {}, and flatsat {short_messages}",
