@@ -68,6 +68,7 @@ impl SerialPort {
         publisher.cyclic("poll", Time::ZERO, period.map_or(Time::from_millis(10), |period| period.0));
 
         publisher.field::<bool>("real", "", true);
+        publisher.reaches_hardware();
         let permission = Permission::new(settings.is_armed());
         Ok(Box::new(Self {
             port,

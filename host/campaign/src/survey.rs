@@ -28,7 +28,7 @@ impl Survey {
         }
         let bench = plan.build_local().map_err(|error| error.to_string())?;
         let shop = bench.kernel.shop();
-        let reaching = shop.iter().find(|model| model.reaches_hardware()).map(|model| model.name.clone());
+        let reaching = shop.iter().find(|model| model.reaches_hardware).map(|model| model.name.clone());
         let properties = bench.kernel.overseer::<Judge>().map_or(&[][..], Judge::properties);
         let describe =
             |property: &Property| (property.name.clone(), property.to_string(), property.probability);

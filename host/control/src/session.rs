@@ -193,7 +193,7 @@ impl<'k> Session<'k> {
     /// Refuses if the bench reaches real hardware, and so cannot do `what`.
     pub fn check_simulated(&self, what: &str) -> Result<(), Rejection> {
         let kernel = self.kernel();
-        match kernel.shop().iter().find(|model| model.reaches_hardware()) {
+        match kernel.shop().iter().find(|model| model.reaches_hardware) {
             Some(model) => Err(Rejection::Refused(format!(
                 "the run cannot {what}: model {} reaches real hardware, whose time goes on regardless",
                 model.name

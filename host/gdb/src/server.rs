@@ -142,7 +142,7 @@ impl Server {
     /// What a stop would mean, if more than that time stands still.
     fn hazard(&self, session: &Session) -> Option<String> {
         let kernel = session.kernel();
-        let real = kernel.shop().iter().find(|model| model.reaches_hardware());
+        let real = kernel.shop().iter().find(|model| model.reaches_hardware);
         let reason = match real {
             Some(model) => format!("model {} reaches real hardware", model.name),
             None if self.is_armed => "the bench is armed".into(),

@@ -15,6 +15,8 @@ pub struct Description {
     pub stops: bool,
     /// Whether it has a clock of its own, which may be ahead of the bench's.
     pub works_ahead: bool,
+    /// Whether it acts on real equipment, which a hold cannot stop and a stimulus could harm.
+    pub reaches_hardware: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,11 +112,6 @@ impl Description {
     /// The fields that the model publishes.
     pub fn own_fields(&self) -> impl Iterator<Item = &FieldInfo> {
         self.fields.iter().filter(|field| field.access == Access::Owns)
-    }
-
-    /// A model says so by publishing a field `real` that starts as true. Writing that field changes nothing.
-    pub fn reaches_hardware(&self) -> bool {
-        self.own_fields().any(|field| field.name == "real" && field.initial == Value::Bool(true))
     }
 
     /// The path of one of the model's own fields or entry points.

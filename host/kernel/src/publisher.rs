@@ -129,6 +129,11 @@ impl Publisher {
         self.description.works_ahead = true;
     }
 
+    /// Declares that the model acts on real equipment. Then no one holds its run, and stimuli spare it.
+    pub fn reaches_hardware(&mut self) {
+        self.description.reaches_hardware = true;
+    }
+
     pub fn port(&mut self, port: Port) {
         self.description.ports.push(port);
     }

@@ -8,6 +8,8 @@ use flatsat_kernel::{
 use flatsat_proto::simnetwork as pb;
 use flatsat_proto::simnetwork::frame::Kind;
 
+use crate::BOARD;
+
 // Each in the order of its protobuf numbers.
 const ACCESSES: [Access; 5] = [Access::Owns, Access::Reads, Access::Writes, Access::Appends, Access::Takes];
 
@@ -166,7 +168,8 @@ pub(crate) fn decode(kind: Kind) -> Option<Message> {
 }
 
 pub(crate) fn model(description: &Description) -> pb::Model {
-    let Description { name, kind, fields, entries, ports, stops, works_ahead } = description.clone();
+    let Description { name, kind, fields, entries, ports, stops, works_ahead, reaches_hardware } =
+        description.clone();
     let field = |FieldInfo { name, access, unit, initial, on_write, states }| pb::Field {
         name,
         access: number(&ACCESSES, access),
@@ -192,12 +195,19 @@ pub(crate) fn model(description: &Description) -> pb::Model {
         ports: ports.into_iter().map(port).collect(),
         stops,
         works_ahead,
+        reaches_hardware: Some(reaches_hardware),
     }
 }
 
 pub(crate) fn description(
-    pb::Model { name, kind, fields, entries, ports, stops, works_ahead }: pb::Model,
+    pb::Model { name, kind, fields, entries, ports, stops, works_ahead, reaches_hardware }: pb::Model,
 ) -> Option<Description> {
+    // An older node does not say, and has only these two kinds of hardware.
+    let reaches_hardware = reaches_hardware.unwrap_or_else(|| {
+        let says_real =
+            |field: &pb::Field| field.name == "real" && field.initial == write_value(Value::Bool(true));
+        kind == "serial.port" || kind == BOARD && fields.iter().any(says_real)
+    });
     let field = |pb::Field { name, access, unit, initial, on_write, states }| {
         Some(FieldInfo {
             name,
@@ -227,6 +237,7 @@ pub(crate) fn description(
         ports: ports.into_iter().map(port).collect(),
         stops,
         works_ahead,
+        reaches_hardware,
     })
 }
 
@@ -253,4 +264,25 @@ pub(crate) fn welcomed(own: &Plan, node: &str, welcome: pb::Welcome) -> Option<R
         plan.site.armed = welcome.armed;
         plan
     }))
+}
+
+#[test]
+fn hardware_is_known_from_a_newer_node_and_from_an_older_one() {
+    for (kind, real_field, is_hardware) in [
+        (BOARD, Some(true), true),
+        (BOARD, Some(false), false),
+        ("serial.port", None, true),
+        ("plugin", Some(true), false),
+    ] {
+        let mut publisher = flatsat_kernel::Publisher::new("unit", kind, &Setup::default());
+        if let Some(real) = real_field {
+            publisher.field::<bool>("real", "", real);
+        }
+        let older = pb::Model { reaches_hardware: None, ..model(publisher.description()) };
+        assert_eq!(description(older).unwrap().reaches_hardware, is_hardware, "{kind}");
+        for reaches_hardware in [false, true] {
+            let newer = Description { reaches_hardware, ..publisher.description().clone() };
+            assert_eq!(description(model(&newer)), Some(newer));
+        }
+    }
 }

@@ -153,8 +153,7 @@ pub fn spare_hardware(keys: Keys, struck: &[usize], roster: &Roster, kernel: &Ke
     }
     for &model in struck {
         let name = kernel.shop()[model].name.as_str();
-        if (roster.is_real_unit[model] || kernel.shop()[model].reaches_hardware()) && !allowed.contains(&name)
-        {
+        if (roster.is_real_unit[model] || kernel.shop()[model].reaches_hardware) && !allowed.contains(&name) {
             let cure = "only a stimulus in the bench file that lists it in `real_targets` may";
             return refuse("", format!("this would strike {name}, which is real hardware; {cure}"));
         }

@@ -14,7 +14,11 @@ struct Probe {
 
 impl Probe {
     fn build(settings: &Settings, publisher: &mut Publisher) -> Built {
-        publisher.field::<bool>("real", "", settings.parse::<toml::Table>()?.contains_key("wired"));
+        if settings.parse::<toml::Table>()?.contains_key("wired") {
+            publisher.reaches_hardware();
+        }
+        // A field of this name makes no model hardware.
+        publisher.field::<bool>("real", "", true);
         publisher.field::<i64>("level", "", 1);
         let hurt =
             (publisher.routine("state.hurt", Type::Bool, Type::Nothing), publisher.field("hurt", "", false));

@@ -34,6 +34,9 @@ pub(super) struct Status {
 impl Status {
     pub fn publish(real: bool, publisher: &mut Publisher) -> Self {
         publisher.field::<bool>("real", "", real);
+        if real {
+            publisher.reaches_hardware();
+        }
         Self {
             armed: publisher.field("armed", "", false),
             drift: publisher.field("link.drift", "ppm", 0.0),

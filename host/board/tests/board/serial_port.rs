@@ -18,7 +18,7 @@ fn it_always_receives_but_transmits_only_when_armed() {
         let call = "[[timeline]]\nat = \"1ms\"\ncall = \"gps.send\"\nargument = [3]\n";
         let text = format!("{table}{}{call}", write("0s", "gps.transmit", "[1, 2]"));
         let mut kernel = start(&text, Site { armed, ..Site::default() });
-        assert!(kernel.shop().iter().any(|model| model.name == "gps" && model.reaches_hardware()));
+        assert!(kernel.shop().iter().any(|model| model.name == "gps" && model.reaches_hardware));
         unit.write_all(b"$GP").unwrap();
         run_until(&mut kernel, |kernel| kernel.read("gps.received") == Some(ValueRef::Bytes(b"$GP")));
         let mut sent = [0; 3];

@@ -59,7 +59,7 @@ fn scalar(value: ValueRef) -> Option<Value> {
 /// The models that reach hardware and, if there is such a board, the units that the bench marks as real.
 /// Otherwise those were stood in for.
 pub fn real_units<'a>(plan: &'a Plan, kernel: &Kernel) -> Vec<&'a str> {
-    let real: Vec<_> = kernel.shop().iter().filter(|model| model.reaches_hardware()).collect();
+    let real: Vec<_> = kernel.shop().iter().filter(|model| model.reaches_hardware).collect();
     let has_board = real.iter().any(|model| model.kind == "board");
     (plan.models.iter())
         .filter(|model| real.iter().any(|real| real.name == model.name) || model.real && has_board)
