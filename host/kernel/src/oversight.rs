@@ -10,7 +10,7 @@ use crate::{State, Time, Value, ValueRef};
 /// Hooks at one instant: beyond this, time is taken to stand still.
 const MAX_ROUNDS: u32 = 100_000;
 
-/// An instant goes: `wake`, its events, `react`, `review`. An error in any method aborts the run.
+/// An instant goes: `wake`, its events, `react`, `review`. An error in any of them aborts the run.
 pub trait Overseer: Any {
     /// The source of its log lines, and the key of its stored state.
     fn name(&self) -> &'static str;
@@ -49,6 +49,11 @@ pub trait Overseer: Any {
 
     fn store(&self) -> Result<Vec<u8>, Fault> {
         Ok(Vec::new())
+    }
+
+    /// Refuses what `restore` would fail on. Nothing is restored yet, and an error leaves the run as it is.
+    fn check(&self, _state: &[u8], _kernel: &Kernel) -> Result<(), Fault> {
+        Ok(())
     }
 
     /// The clock and the fields are restored already. The state is empty if none was stored.
@@ -128,6 +133,10 @@ impl Overseers {
         let present = self.seats.iter().flat_map(|seat| &seat.overseer);
         present.map(|overseer| Ok((overseer.name().into(), overseer.store()?))).collect()
     }
+}
+
+fn state_of<'a>(overseer: &dyn Overseer, states: &'a [(String, Vec<u8>)]) -> &'a [u8] {
+    states.iter().find(|(name, _)| name == overseer.name()).map_or(&[], |(_, state)| state)
 }
 
 /// An overseer's view of the bench.
@@ -278,11 +287,13 @@ impl Kernel {
         self.overseers.alert_all();
     }
 
+    pub(crate) fn check_overseers(&self, states: &[(String, Vec<u8>)]) -> Result<(), Fault> {
+        let mut present = self.overseers.seats.iter().filter_map(|seat| seat.overseer.as_deref());
+        present.try_for_each(|overseer| overseer.check(state_of(overseer, states), self))
+    }
+
     pub(crate) fn restore_overseers(&mut self, states: &[(String, Vec<u8>)]) {
-        self.oversee_all(|overseer, cx| {
-            let stored = states.iter().find(|(name, _)| name == overseer.name());
-            overseer.restore(stored.map_or(&[], |(_, state)| state), cx)
-        });
+        self.oversee_all(|overseer, cx| overseer.restore(state_of(overseer, states), cx));
         self.find_due();
         self.overseers.alert_all();
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::dispatch::Wait;
 use crate::kernel::{Kernel, ModelId, Target};
 use crate::remote::Step;
-use crate::{Access, Command, Fault, FieldRef, Model, Role, Value, ValueRef};
+use crate::{Access, Command, Description, EntryInfo, Fault, FieldRef, Model, Role, Type, Value, ValueRef};
 
 /// The field through which a model that has it is told.
 const PRESENT: &str = "present";
@@ -16,6 +16,16 @@ pub(crate) struct Absence {
     is_started: bool,
     /// Timers, and the services that follow writes, which run if it comes back.
     missed: Vec<u32>,
+}
+
+impl Absence {
+    /// Whether all that it missed are such entry points of this model.
+    pub fn fits(&self, model: &Description) -> bool {
+        let can_miss = |info: &EntryInfo| {
+            matches!((info.role, info.argument), (Role::Timer | Role::Interrupt, Type::Nothing))
+        };
+        self.missed.iter().all(|&entry| model.entries.get(entry as usize).is_some_and(can_miss))
+    }
 }
 
 pub(crate) struct Parked {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::fields::FieldId;
 use crate::kernel::{Kernel, ModelId, Target};
-use crate::{Fault, Random, Role, Time, Value, ValueRef};
+use crate::{Fault, Random, Role, Time, Type, Value, ValueRef};
 
 const MAX_HELD: usize = 1 << 20;
 
@@ -58,6 +58,23 @@ impl Router {
 
     pub fn calm(&mut self, id: u64) -> Disturbed {
         self.rules.extract_if(.., |rule| rule.0 == id).next().map(|rule| rule.2).unwrap_or_default()
+    }
+
+    /// Whether this kernel can deliver each held message, from `now` on.
+    pub fn fits(&self, kernel: &Kernel, now: Time) -> bool {
+        let can_deliver = |(address, value): &(Address, Value)| match *address {
+            Address::Service(model, entry) => (kernel.descriptions.get(model as usize))
+                .and_then(|model| model.entries.get(entry as usize))
+                .is_some_and(|info| {
+                    matches!(info.role, Role::Interrupt | Role::Subscribes) && info.argument == value.kind()
+                }),
+            Address::Field(field) if field < kernel.fields.interests.len() => {
+                let (given, held) = (value.kind(), kernel.fields.value(field).kind());
+                given == held || (given, held) == (Type::Int, Type::Float)
+            }
+            Address::Field(_) => false,
+        };
+        self.due() >= now && self.held.values().all(can_deliver)
     }
 
     /// How late a message is, unless it is lost.

@@ -77,11 +77,18 @@ impl Kernel {
         })
     }
 
-    /// Goes back, or on, to a snapshot of the same bench. If it is refused, the bench is as it was; but a
-    /// damaged state of an overseer fails the run.
+    /// Goes back, or on, to a snapshot of the same bench. If it is refused, the bench is as it was.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Rejection> {
         self.compare(snapshot)
             .map_err(|cause| Rejection::Refused(format!("the stored state is of another bench: {cause}")))?;
+        let Injected { absences, router, overseers } = snapshot.injected.clone().unwrap_or_default();
+        let fits =
+            |(absence, model): (&Option<Absence>, _)| absence.iter().all(|absence| absence.fits(model));
+        if !router.fits(self, snapshot.time) || !absences.iter().zip(&self.descriptions).all(fits) {
+            let cause = "the stored state of its delayed messages or absent models is damaged";
+            return Err(Rejection::Refused(cause.into()));
+        }
+        self.check_overseers(&overseers).map_err(|fault| Rejection::Refused(fault.to_string()))?;
         let before = self.store()?;
         if let Err(rejection) = self.restore_models(snapshot) {
             self.restore_models(&before)?;
@@ -100,7 +107,6 @@ impl Kernel {
                 kernel.fail(fault);
             }
             kernel.publish_values();
-            let Injected { absences, router, overseers } = snapshot.injected.clone().unwrap_or_default();
             for model in 0..kernel.models.len() {
                 kernel.set_absence(model, absences.get(model).cloned().flatten());
             }

@@ -340,7 +340,7 @@ impl Effects {
     }
 
     /// Whether every place that they hold is among these stimuli and this many knobs.
-    pub fn fit(&self, stimuli: &[Stimulus], knobs: usize) -> bool {
+    pub fn fit(&self, stimuli: &[&Stimulus], knobs: usize) -> bool {
         let is_knob = |&place: &usize| place < knobs;
         let open_fits = |(index, effect): &(usize, Effect)| {
             *index < stimuli.len() && !matches!(effect, Effect::Knobs(turned) if !turned.iter().all(is_knob))

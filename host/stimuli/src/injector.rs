@@ -17,6 +17,7 @@ use crate::timing::{Course, Trigger};
 
 /// The version of the stored state.
 const FORMAT: u32 = 2;
+const DAMAGED: &str = "the stored state of its stimuli is damaged";
 const MAX_STIMULI: usize = 10_000;
 /// How often conditions and tiles may set each other off in one instant.
 const MAX_ROUNDS: usize = 1000;
@@ -41,7 +42,7 @@ struct Progress {
 
 impl Progress {
     /// Whether every place that it holds is among these stimuli and this many knobs.
-    fn fits(&self, stimuli: &[Stimulus], knobs: usize) -> bool {
+    fn fits(&self, stimuli: &[&Stimulus], knobs: usize) -> bool {
         self.courses.len() == stimuli.len()
             && self.watching.iter().all(|&index| index < stimuli.len())
             && self
@@ -242,6 +243,34 @@ impl Injector {
     fn texts(stimuli: &[Stimulus]) -> Vec<(String, String)> {
         stimuli.iter().map(|stimulus| (stimulus.name.clone(), stimulus.table.to_string())).collect()
     }
+
+    /// A stored state's injected stimuli, the knobs with theirs, and its progress.
+    fn read_stored(&self, state: &[u8], kernel: &Kernel) -> Result<(Vec<Stimulus>, Knobs, Progress), Fault> {
+        let (_, from_file, texts, progress): (u32, usize, Vec<(String, String)>, Progress) = match state {
+            [] => Default::default(),
+            _ if unpack::<u32>(state).is_ok_and(|format| format != FORMAT) => {
+                return Err(Fault::new("its stimuli were stored by another version of flatsat"));
+            }
+            _ => unpack(state).map_err(|_| Fault::new(DAMAGED))?,
+        };
+        let listed = &self.stimuli[..self.from_file.0];
+        if texts.get(..from_file) != Some(&Self::texts(listed)) {
+            return Err(Fault::new("the stored state is of a bench with other stimuli"));
+        }
+        let (mut injected, mut knobs) = (Vec::new(), self.knobs.clone());
+        knobs.truncate(self.from_file.1);
+        for (name, text) in &texts[from_file..] {
+            let table = text.parse().map_err(|_| Fault::new(DAMAGED))?;
+            let stimulus = Stimulus::read(name, &table, kernel, &self.roster, &mut knobs);
+            let misfit =
+                |error| Fault::new(format_args!("its stimulus {name:?} does not fit this bench: {error}"));
+            injected.push(stimulus.map_err(misfit)?);
+        }
+        match progress.fits(&listed.iter().chain(&injected).collect::<Vec<_>>(), knobs.all.len()) {
+            true => Ok((injected, knobs, progress)),
+            false => Err(Fault::new(DAMAGED)),
+        }
+    }
 }
 
 impl Overseer for Injector {
@@ -320,26 +349,15 @@ impl Overseer for Injector {
         }
     }
 
+    fn check(&self, state: &[u8], kernel: &Kernel) -> Result<(), Fault> {
+        self.read_stored(state, kernel).map(drop)
+    }
+
     fn restore(&mut self, state: &[u8], cx: &mut Oversight) -> Result<(), Fault> {
-        let (_, from_file, texts, progress): (u32, usize, Vec<(String, String)>, Progress) = match state {
-            [] => Default::default(),
-            _ if unpack::<u32>(state)? == FORMAT => unpack(state)?,
-            _ => return Err(Fault::new("its stimuli were stored by another version of flatsat")),
-        };
-        if texts.get(..from_file) != Some(&Self::texts(&self.stimuli[..self.from_file.0])) {
-            return Err(Fault::new("the stored state is of a bench with other stimuli"));
-        }
-        self.forget_after(self.from_file);
-        for (name, text) in &texts[from_file..] {
-            let stimulus = Stimulus::read(name, &text.parse()?, cx.kernel(), &self.roster, &mut self.knobs);
-            let stimulus = stimulus.map_err(Fault::new)?;
-            stimulus.attend(&self.knobs, cx);
-            self.stimuli.push(stimulus);
-        }
-        if !progress.fits(&self.stimuli, self.knobs.all.len()) {
-            return Err(Fault::new("the stored state of its stimuli is damaged"));
-        }
-        self.progress = progress;
+        let injected;
+        (injected, self.knobs, self.progress) = self.read_stored(state, cx.kernel())?;
+        injected.iter().for_each(|stimulus| stimulus.attend(&self.knobs, cx));
+        self.stimuli.splice(self.from_file.0.., injected);
         self.progress.effects.settings.resize_with(self.knobs.all.len(), Default::default);
         Ok(())
     }

@@ -20,6 +20,7 @@ pub enum Control {
     State(EntryRef),
 }
 
+#[derive(Clone)]
 pub struct Knob {
     pub name: String,
     pub model: usize,
@@ -42,7 +43,7 @@ impl Knob {
 }
 
 /// Each knob once, however many stimuli turn it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Knobs {
     pub all: Vec<Knob>,
     places: BTreeMap<String, usize>,

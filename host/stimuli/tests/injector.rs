@@ -49,7 +49,7 @@ fn build(seed: u64, stimuli: &str) -> Result<Kernel, String> {
     let mut registry = Registry::default();
     registry.add_kind("probe", "", Probe::build);
     registry.add_overseer(flatsat_stimuli::attach);
-    let models = "models.a = { kind = 'probe' }\nmodels.rig = { kind = 'probe', wired = true }";
+    let models = "[models]\na.kind = 'probe'\nb.kind = 'probe'\nrig = { kind = 'probe', wired = true }";
     let text = format!("bench.seed = {seed}\n{models}\n[stimuli]\n{stimuli}");
     let plan = Plan::parse(Source { text, ..Source::default() }, Vec::new(), &registry);
     let mut kernel = plan.and_then(|plan| plan.build_local()).map_err(|error| error.to_string())?.kernel;
@@ -68,22 +68,40 @@ fn read_at(kernel: &mut Kernel, second: u64, path: &str) -> Value {
 }
 
 #[test]
-fn a_stored_state_with_any_byte_changed_never_panics() {
+fn a_stored_state_with_any_byte_changed_is_taken_or_leaves_the_bench_as_it_was() {
     let stimuli =
-        "s = { inject = 'value', target = 'a', field = 'level', value = 5, every = '2s', lasts = '1s' }";
-    let (mut kernel, mut refusals) = (build(0, stimuli).unwrap(), 0);
+        "s = { inject = 'value', target = 'a', field = 'level', value = 5, every = '2s', lasts = '1s' }
+                   slow = { inject = 'message', from = 'a', to = 'b', delay = '4s' }
+                   [[connections]]\nfrom = 'a.level'\nto = 'b.level'";
+    let (mut kernel, mut refusals) = (build(0, stimuli).unwrap(), Vec::new());
+    inject(&mut kernel, from_toml("inject = 'value'\nfield = 'b.code'\nvalue = 6\nlasts = '5s'").unwrap())
+        .unwrap();
     read_at(&mut kernel, 2, "a.level");
     let stored = pack(&kernel.store().unwrap()).unwrap();
-    for place in 0..stored.len() {
+    for (place, byte) in (0..stored.len()).flat_map(|place| [(place, 1), (place, 126)]) {
         let mut changed = stored.clone();
-        changed[place] = 126;
+        changed[place] = byte;
         let (Ok(snapshot), Ok(mut kernel)) = (unpack(&changed), build(0, stimuli)) else { continue };
-        _ = kernel.restore(&snapshot).map(|()| kernel.run_until(Time::from_secs(9)));
-        let cause = kernel.failure().map_or("", |failure| &failure.cause);
-        assert!(!cause.contains("panicked"), "byte {place}: {cause}");
-        refusals += u32::from(cause.contains("is damaged"));
+        let before = kernel.store().unwrap();
+        match kernel.restore(&snapshot) {
+            Ok(()) => {
+                let cause =
+                    kernel.run_until(Time::from_secs(9)).map_or_else(|failure| failure.cause, |()| "".into());
+                assert!(!cause.contains("panicked"), "byte {place}: {cause}");
+            }
+            Err(Rejection::Refused(cause)) => {
+                assert_eq!(kernel.store().unwrap(), before, "byte {place}: {cause}");
+                assert_eq!(read_at(&mut kernel, 4, "b.level"), Value::Int(5), "byte {place}: {cause}");
+                refusals.push(cause);
+            }
+            Err(failure) => panic!("byte {place}: {failure}"),
+        }
     }
-    assert!(refusals > 0);
+    for cause in
+        ["stimuli is damaged", "other stimuli", "another version", "does not fit", "delayed messages"]
+    {
+        assert!(refusals.iter().any(|refusal| refusal.contains(cause)), "{cause}");
+    }
 }
 
 #[test]
