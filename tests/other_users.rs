@@ -52,16 +52,41 @@ gateway = "10.0.2.2/24"
 forward = [{ protocol = "tcp", host = "127.0.0.1:0", guest = "10.0.2.15:80" }]
 "#;
 
+/// A desk with a copy of `flatsat`, since the checkout may be closed to another user.
+fn open_desk() -> Desk {
+    let desk = Desk::with_bench(TWO_COUNTERS);
+    std::fs::copy(env!("CARGO_BIN_EXE_flatsat"), desk.path("flatsat")).unwrap();
+    desk.spawn(Command::new("chmod").args(["-R", "a+rX", "."])).finish().succeeds();
+    desk
+}
+
 #[test]
 fn a_node_of_another_user_needs_keys() {
     let Some(mut client) = nobody() else { return };
-    let desk = Desk::with_bench(TWO_COUNTERS);
-    // The checkout may be closed to that user.
-    std::fs::copy(env!("CARGO_BIN_EXE_flatsat"), desk.path("flatsat")).unwrap();
-    desk.spawn(Command::new("chmod").args(["-R", "a+rX", "."])).finish().succeeds();
+    let desk = open_desk();
     let (server, address) = desk.serve("run bench.toml --for 1s --no-record");
     let join = format!("join bench.toml --as IO1 --server {address}");
-    desk.spawn(client.arg("./flatsat").args(join.split(' '))).finish().fails(2, REFUSAL);
+    desk.spawn(client.arg("./flatsat").args(join.split(' ')))
+        .finish()
+        .fails(2, "the server refuses")
+        .fails(2, REFUSAL);
     desk.run(&join).succeeds();
     assert!(server.finish().succeeds().stderr.contains(REFUSAL));
+}
+
+#[test]
+fn a_node_refuses_another_users_server_unless_that_user_ran_it_with_sudo() {
+    let Some(mut stranger) = nobody() else { return };
+    let desk = open_desk();
+    let run = "./flatsat run bench.toml --for 1s --no-record --listen 127.0.0.1:0";
+    let mut server = desk.spawn(stranger.args(run.split(' ')));
+    let join = format!("join bench.toml --as IO1 --server {}", server.word_after("listening on "));
+    let join_for = |sudoer| {
+        desk.spawn(Command::new(desk.path("flatsat")).args(join.split(' ')).env("SUDO_UID", sudoer)).finish()
+    };
+    for sudoer in ["", "65533"] {
+        join_for(sudoer).fails(2, "refused the server at").fails(2, REFUSAL);
+    }
+    join_for("65534").succeeds();
+    server.finish().succeeds();
 }

@@ -24,6 +24,8 @@ pub struct Forward {
     pub(crate) protocol: Protocol,
     pub host: SocketAddr,
     pub guest: SocketAddrV4,
+    #[serde(default)]
+    pub(crate) any_user: bool,
 }
 
 #[derive(Deserialize)]
@@ -102,6 +104,7 @@ impl fmt::Display for Protocol {
 
 impl fmt::Display for Forward {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} to {}", self.protocol, self.host, self.guest)
+        let note = if self.any_user { " for every user of this machine" } else { "" };
+        write!(f, "{} {} to {}{note}", self.protocol, self.host, self.guest)
     }
 }

@@ -1,5 +1,6 @@
 //! The calling side: finding a server and being let in.
 
+use std::io;
 use std::net::{SocketAddr, TcpStream};
 use std::rc::Rc;
 use std::time::Duration;
@@ -9,6 +10,8 @@ use flatsat_kernel::Interruption;
 use flatsat_proto::simnetwork::frame::Kind;
 use flatsat_proto::simnetwork::sim_network_client::SimNetworkClient;
 use flatsat_proto::simnetwork::{Frame, Hello, PROTOCOL, Welcome};
+use hyper_util::rt::TokioIo;
+use tokio::io::Interest;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Code;
@@ -22,6 +25,7 @@ const SEARCH_PERIOD: Duration = Duration::from_secs(1);
 const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
 /// A process that ends closes its sockets one by one.
 const DYING_TIME: Duration = Duration::from_millis(100);
+const ACCEPT_PERIOD: Duration = Duration::from_millis(1);
 
 /// The first of the addresses at which something listens.
 pub(crate) fn find(addresses: &[SocketAddr]) -> Option<SocketAddr> {
@@ -74,6 +78,25 @@ pub(crate) fn dial(
     Ok((network, welcome))
 }
 
+/// Without a token, only its owner tells the server from a stranger who took the port first. A connection
+/// has an owner once it is accepted. The inner error is a refusal.
+async fn connect(address: SocketAddr, keys: &Keys) -> io::Result<Result<tokio::net::TcpStream, String>> {
+    let stream = tokio::net::TcpStream::connect(address).await?;
+    stream.set_nodelay(true)?;
+    while !keys.has_token() {
+        match flatsat_loopback::check_server(stream.local_addr()?, stream.peer_addr()?) {
+            Ok(true) => break,
+            Ok(false) => tokio::time::sleep(ACCEPT_PERIOD).await,
+            Err(cause) => return Ok(Err(cause)),
+        }
+        let ready = tokio::time::timeout(Duration::ZERO, stream.ready(Interest::READABLE)).await;
+        if ready.is_ok_and(|ready| ready.is_ok_and(|ready| ready.is_read_closed())) {
+            return Err(io::Error::other("the connection was closed"));
+        }
+    }
+    Ok(Ok(stream))
+}
+
 async fn greet(
     address: SocketAddr,
     caller: &Caller<'_>,
@@ -97,7 +120,14 @@ async fn greet(
         .map_err(|error| unusable(&error))?
         .initial_stream_window_size(WINDOW_BYTES)
         .initial_connection_window_size(WINDOW_BYTES);
-    let channel = endpoint.connect().await.map_err(|error| unusable(&error))?;
+    let stream = connect(address, keys).await.map_err(|error| unusable(&error))?.map_err(|cause| {
+        Error::Refused(format!("refused the server at {address}: {cause}; another user's needs --keys"))
+    })?;
+    // tonic must not dial again, since only this connection has been checked.
+    let mut stream = Some(TokioIo::new(stream));
+    let once =
+        tower::service_fn(move |_| std::future::ready(stream.take().ok_or("the connection was closed")));
+    let channel = endpoint.connect_with_connector(once).await.map_err(|error| unusable(&error))?;
     let (outgoing, frames) = mpsc::unbounded_channel();
     peer::send(
         &outgoing,

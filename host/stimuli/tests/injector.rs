@@ -19,7 +19,9 @@ impl Probe {
         }
         // A field of this name makes no model hardware.
         publisher.field::<bool>("real", "", true);
-        publisher.field::<i64>("level", "", 1);
+        let (level, written) =
+            (publisher.field::<i64>("level", "", 1), publisher.interrupt("written", Type::Nothing));
+        publisher.on_write(level, written);
         let hurt =
             (publisher.routine("state.hurt", Type::Bool, Type::Nothing), publisher.field("hurt", "", false));
         publisher.routine("state.failed", Type::Int, Type::Nothing);
@@ -29,9 +31,10 @@ impl Probe {
 
 impl Model for Probe {
     fn handle(&mut self, entry: Entry, argument: ValueRef, cx: &mut Context) -> Result<(), Fault> {
-        match entry == self.hurt.0 {
-            true => cx.set(self.hurt.1, bool::of(argument)),
-            false => cx.set(self.code, i64::of(argument)),
+        match argument {
+            ValueRef::Nothing => {}
+            _ if entry == self.hurt.0 => cx.set(self.hurt.1, bool::of(argument)),
+            _ => cx.set(self.code, i64::of(argument)),
         }
         Ok(())
     }
@@ -72,11 +75,13 @@ fn a_stored_state_with_any_byte_changed_is_taken_or_leaves_the_bench_as_it_was()
     let stimuli =
         "s = { inject = 'value', target = 'a', field = 'level', value = 5, every = '2s', lasts = '1s' }
                    slow = { inject = 'message', from = 'a', to = 'b', delay = '4s' }
+                   away = { inject = 'entity', target = 'a', action = 'remove', at = '2500ms', until = '4s' }
                    [[connections]]\nfrom = 'a.level'\nto = 'b.level'";
     let (mut kernel, mut refusals) = (build(0, stimuli).unwrap(), Vec::new());
     inject(&mut kernel, from_toml("inject = 'value'\nfield = 'b.code'\nvalue = 6\nlasts = '5s'").unwrap())
         .unwrap();
-    read_at(&mut kernel, 2, "a.level");
+    // By now `a` is absent and has missed a write, and others are on their way to `b`.
+    read_at(&mut kernel, 3, "a.level");
     let stored = pack(&kernel.store().unwrap()).unwrap();
     for (place, byte) in (0..stored.len()).flat_map(|place| [(place, 1), (place, 126)]) {
         let mut changed = stored.clone();

@@ -4,13 +4,14 @@ use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, TcpListener, TcpStream, UdpSo
 use std::rc::Rc;
 
 use flatsat_kernel::Time;
+use flatsat_loopback::check_udp_peer;
 use smoltcp::iface::{Context, SocketHandle, SocketSet};
 use smoltcp::socket::{tcp, udp};
 
 use super::guard::Key;
 use super::stream::{self, Stream};
 use crate::news::{Loss, News};
-use crate::settings::Protocol;
+use crate::settings::{Forward, Protocol};
 
 /// Of each protocol.
 const MAX_FLOWS: usize = 64;
@@ -24,13 +25,25 @@ const PATIENCE: Time = Time::from_secs(60);
 const DATAGRAM_PATIENCE: Time = Time::from_secs(3);
 const FIRST_PORT: u16 = 49152;
 
+pub(super) struct UdpPort {
+    pub socket: UdpSocket,
+    pub forward: Forward,
+}
+
+impl UdpPort {
+    /// Refuses a stranger's socket at `peer`. False if it is known that there is none.
+    pub fn check(&self, peer: SocketAddr) -> Result<bool, String> {
+        if self.forward.any_user { Ok(true) } else { check_udp_peer(self.forward.host, peer) }
+    }
+}
+
 pub(super) enum Listener {
-    Udp(Rc<UdpSocket>),
+    Udp(Rc<UdpPort>),
     Tcp(TcpListener),
 }
 
 enum Host {
-    Peer(Rc<UdpSocket>, SocketAddr),
+    Peer(Rc<UdpPort>, SocketAddr),
     Stream(Stream),
 }
 
@@ -74,15 +87,15 @@ impl Flows {
     /// Queues a datagram for the guest. An error says what was dropped.
     pub fn send(
         &mut self,
-        listener: &Rc<UdpSocket>,
+        listener: &Rc<UdpPort>,
         peer: SocketAddr,
-        guest: SocketAddrV4,
         datagram: &[u8],
         now: Time,
     ) -> Result<(), String> {
         if datagram.len() > MAX_DATAGRAM_BYTES {
             return Err(format!("a datagram of over {MAX_DATAGRAM_BYTES} bytes"));
         }
+        let guest = listener.forward.guest;
         let is_its = |flow: &Flow| matches!(&flow.host, Host::Peer(via, to) if Rc::ptr_eq(via, listener) && *to == peer);
         let place = match self.all.iter().position(is_its) {
             Some(place) => place,
@@ -127,9 +140,16 @@ impl Flows {
         for flow in &self.all {
             let Host::Peer(listener, peer) = &flow.host else { continue };
             while let Ok((datagram, _)) = self.sockets.get_mut::<udp::Socket>(flow.socket).recv() {
-                if let Err(error) = listener.send_to(datagram, *peer) {
-                    news.push(News::Dropped(Loss::Overflow, format!("a reply to the host ({error})")));
-                }
+                // Another user may have taken the address since the flow began.
+                let (loss, cause) = match listener.check(*peer) {
+                    Ok(true) => match listener.socket.send_to(datagram, *peer) {
+                        Ok(_) => continue,
+                        Err(error) => (Loss::Overflow, error.to_string()),
+                    },
+                    Ok(false) => continue,
+                    Err(cause) => (Loss::TurnedAway, cause),
+                };
+                news.push(News::Dropped(loss, format!("a reply to {peer} ({cause})")));
             }
         }
     }

@@ -9,7 +9,7 @@ mod stream;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, UdpSocket};
 use std::time::Duration;
 
 use flatsat_kernel::Time;
@@ -24,7 +24,7 @@ use crate::news::{Loss, News};
 use crate::settings::{Forward, Protocol};
 use crate::switch::MIN_FRAME_BYTES;
 use device::Device;
-use flows::{Flows, Listener, MAX_DATAGRAM_BYTES};
+use flows::{Flows, Listener, MAX_DATAGRAM_BYTES, UdpPort};
 use guard::Request;
 
 /// While nothing happens, the host's sockets are tried no more often than this, in wall time. So a
@@ -77,19 +77,19 @@ impl Gateway {
 
     /// Gives the forward with the port that it got.
     pub fn listen(&mut self, forward: Forward) -> io::Result<Forward> {
-        let (host, listener) = match forward.protocol {
+        let (bound, listener) = match forward.protocol {
             Protocol::Udp => {
                 let socket = UdpSocket::bind(forward.host)?;
                 socket.set_nonblocking(true)?;
-                (socket.local_addr()?, Listener::Udp(socket.into()))
+                let forward = Forward { host: socket.local_addr()?, ..forward };
+                (forward, Listener::Udp(UdpPort { socket, forward }.into()))
             }
             Protocol::Tcp => {
                 let socket = TcpListener::bind(forward.host)?;
                 socket.set_nonblocking(true)?;
-                (socket.local_addr()?, Listener::Tcp(socket))
+                (Forward { host: socket.local_addr()?, ..forward }, Listener::Tcp(socket))
             }
         };
-        let bound = Forward { host, ..forward };
         self.listeners.push((bound, listener));
         Ok(bound)
     }
@@ -166,18 +166,20 @@ impl Gateway {
                 self.news.extend(news.map(|what| News::Dropped(Loss::TurnedAway, what)));
             };
             match listener {
-                Listener::Udp(socket) => {
+                Listener::Udp(port) => {
                     for _ in 0..room.min(flows::DATAGRAMS / 2) {
-                        let Ok((length, peer)) = socket.recv_from(&mut buffer) else { break };
-                        note(self.flows.send(socket, peer, forward.guest, &buffer[..length], now));
+                        let Ok((length, peer)) = port.socket.recv_from(&mut buffer) else { break };
+                        let admitted = check_sender(&self.listeners, port, peer);
+                        note(admitted.and_then(|()| self.flows.send(port, peer, &buffer[..length], now)));
                     }
                 }
                 Listener::Tcp(socket) => {
                     for host in socket.incoming().take(ACCEPTED).map_while(Result::ok) {
-                        let (admitted, stack) = (
-                            flatsat_loopback::admit(host.local_addr(), host.peer_addr()),
-                            self.interface.context(),
-                        );
+                        let admitted = match forward.any_user {
+                            true => Ok(()),
+                            false => flatsat_loopback::admit(host.local_addr(), host.peer_addr()),
+                        };
+                        let stack = self.interface.context();
                         note(admitted.and_then(|()| self.flows.connect(host, forward.guest, stack, now)));
                     }
                 }
@@ -185,6 +187,20 @@ impl Gateway {
         }
         self.news.extend(self.flows.lost.drain(..).map(|what| News::Dropped(Loss::TurnedAway, what)));
     }
+}
+
+/// Each datagram is checked, since a flow's address may pass to another user.
+fn check_sender(listeners: &[(Forward, Listener)], port: &UdpPort, peer: SocketAddr) -> Result<(), String> {
+    let is_source = |(own, _): &(Forward, _)| own.protocol == Protocol::Udp && own.host == peer;
+    let cause = match port.check(peer) {
+        Ok(true) if listeners.iter().any(is_source) => "that is a forwarded port".into(),
+        Ok(true) => return Ok(()),
+        Ok(false) => "no open socket has that address, so its user cannot be checked \
+                      (a sender must keep its socket open until the datagram is taken, or the forward needs any_user = true)"
+            .into(),
+        Err(cause) => cause,
+    };
+    Err(format!("a datagram from {peer}: {cause}"))
 }
 
 fn arp_request(mac: EthernetAddress, address: Ipv4Addr, guest: Ipv4Addr) -> Vec<u8> {

@@ -33,7 +33,8 @@ fn an_absent_guest_holds_up_no_other() {
 #[test]
 fn datagrams_for_an_absent_guest_are_dropped_and_counted() {
     let (mut lan, ports) = open("", &[("udp", NOBODY)]);
-    host_socket().send_to(b"stale", ports[0]).unwrap();
+    let peer = host_socket();
+    peer.send_to(b"stale", ports[0]).unwrap();
     lan.until(|lan| (lan.count("frames") > 0).then_some(()));
     let counts = [2900, 200, 10_000].map(|millis| {
         lan.pass(millis);

@@ -2,6 +2,7 @@
 
 mod flows;
 mod guest;
+mod senders;
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket};
