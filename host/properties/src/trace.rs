@@ -1,5 +1,6 @@
 //! Judges a recorded table: time in seconds in the first column, then one column for each field.
 
+use std::collections::HashMap;
 use std::io::Read;
 
 use flatsat_bench::SettingError;
@@ -164,12 +165,11 @@ fn bind(
     Ok((bound.collect::<Result<_, _>>().map_err(TraceError::Property)?, readings))
 }
 
-fn column_of(name: &str, header: &[String]) -> Result<usize, String> {
-    let mut named = (0..header.len()).filter(|&column| header[column] == name);
-    match (named.next(), named.next()) {
-        (Some(column), None) => Ok(column),
-        (Some(_), Some(_)) => Err(format!("the trace has two columns called {name:?}")),
-        (None, _) => {
+/// `columns` has `None` for a name that several have.
+fn column_of(name: &str, columns: &HashMap<&str, Option<usize>>, header: &[String]) -> Result<usize, String> {
+    match columns.get(name) {
+        Some(&column) => column.ok_or_else(|| format!("the trace has two columns called {name:?}")),
+        None => {
             let near = nearest(name, header.iter().map(String::as_str)).unwrap_or_default();
             let is_plain = near.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
             let hint = if is_plain { "" } else { ", which a condition writes between backticks" };
@@ -180,9 +180,14 @@ fn column_of(name: &str, header: &[String]) -> Result<usize, String> {
 
 impl Checker {
     fn new(properties: &[Property], header: &[String]) -> Result<Self, TraceError> {
-        let (conditions, Readings(readings)) = bind(properties, |name| column_of(name, header).map(drop))?;
+        let mut columns = HashMap::new();
+        for (column, name) in header.iter().enumerate() {
+            columns.entry(name.as_str()).and_modify(|twice| *twice = None).or_insert(Some(column));
+        }
+        let (conditions, Readings(readings)) =
+            bind(properties, |name| column_of(name, &columns, header).map(drop))?;
         let field = |(name, kind): (String, Type)| {
-            let column = column_of(&name, header).expect("binding has admitted the name");
+            let column = column_of(&name, &columns, header).expect("binding has admitted the name");
             Field {
                 name,
                 column,

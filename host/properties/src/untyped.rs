@@ -5,10 +5,11 @@
 
 use flatsat_expr::{Condition, Error};
 use flatsat_kernel::Type;
+use indexmap::IndexSet;
 
 /// The columns that conditions read, each with a type. A condition's fields index this list.
 #[derive(Default)]
-pub(crate) struct Readings(pub Vec<(String, Type)>);
+pub(crate) struct Readings(pub IndexSet<(String, Type)>);
 
 impl Readings {
     /// `admit` may refuse a name.
@@ -23,10 +24,7 @@ impl Readings {
             // The parser hands out slices of the text.
             let start = name.as_ptr().addr() - text.as_ptr().addr();
             let reading = (name.to_owned(), type_between(&plain[..start], &plain[start + name.len()..]));
-            let index = self.0.iter().position(|known| *known == reading).unwrap_or(self.0.len());
-            if index == self.0.len() {
-                self.0.push(reading);
-            }
+            let index = self.0.insert_full(reading).0;
             Ok((index, self.0[index].1))
         })
     }
