@@ -36,7 +36,7 @@ impl Mapper<'_> {
     fn machine(&self, object: ThingId) -> StateMachine {
         let states = self.model.things[object].states.iter().enumerate().map(|(place, state)| MachineState {
             name: state.name.as_str().into(),
-            exits: Vec::new(),
+            exits: Vec::with_capacity(1),
             sources: vec![Source::State(End { thing: object, state: Some(place) })],
         });
         let name = self.names[object].clone();

@@ -68,13 +68,18 @@ impl<'i> Mapper<'i> {
     /// One characteristic for each object, however many links or relations lead to it.
     pub fn characteristics(&self, objects: impl Iterator<Item = (ThingId, Source)>) -> Vec<Characteristic> {
         let mut sources: IndexMap<ThingId, Vec<Source>> = IndexMap::new();
-        objects.for_each(|(object, source)| sources.entry(object).or_default().push(source));
+        objects.for_each(|(object, source)| {
+            sources.entry(object).or_insert_with(|| Vec::with_capacity(1)).push(source)
+        });
         let row = |(thing, sources): (ThingId, _)| Characteristic {
             name: self.names[thing].clone(),
             subject: End { thing, state: None },
             sources,
         };
-        sources.into_iter().map(row).collect()
+        // Most hold one row, and `collect` would make room for four.
+        let mut rows = Vec::with_capacity(sources.len());
+        rows.extend(sources.into_iter().map(row));
+        rows
     }
 }
 

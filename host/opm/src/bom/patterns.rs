@@ -61,7 +61,7 @@ impl Mapper<'_> {
         let mut rows = Rows { actions: self.actions() };
         let (mut patterns, mut homes) = (Vec::new(), vec![None; hosts.len()]);
         for (name, levels, thing) in [(&self.system, &outermost, None)].into_iter().chain(zooms) {
-            let mut actions = Vec::new();
+            let mut actions = Vec::with_capacity(levels.iter().map(Vec::len).sum());
             for (level, processes) in levels.iter().enumerate() {
                 for &process in processes {
                     homes[process].get_or_insert((patterns.len(), actions.len()));

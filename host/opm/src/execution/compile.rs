@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::iter::successors;
+use std::rc::Rc;
 
 use flatsat_kernel::Time;
+use indexmap::IndexMap;
+use smallvec::SmallVec;
+use thin_vec::ThinVec;
 
 use super::program::*;
 use crate::Index;
@@ -26,6 +30,7 @@ struct Compiler<'a> {
     contests: HashMap<usize, usize>,
     refinements: HashMap<(ThingId, ThingId), u8>,
     objects: Vec<Object>,
+    tables: Tables,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -38,22 +43,23 @@ enum GroupKey {
 
 #[derive(Default)]
 struct WayBuilder {
-    way: Way,
-    needs: HashMap<GroupKey, usize>,
-    outcomes: HashMap<GroupKey, usize>,
+    needs: Groups<Need>,
+    outcomes: Groups<Outcome>,
 }
 
-fn join<T>(
-    groups: &mut Vec<Group<T>>,
-    places: &mut HashMap<GroupKey, usize>,
-    key: (GroupKey, bool),
-    option: T,
-) {
-    let place = *places.entry(key.0).or_insert(groups.len());
-    if place == groups.len() {
-        groups.push(Group { options: Vec::new(), is_exclusive: key.1 });
+type Groups<T> = IndexMap<GroupKey, Group<T>>;
+
+impl WayBuilder {
+    fn finish(self, tables: &mut Tables) -> Way {
+        Way {
+            needs: List::add(&mut tables.needs, self.needs.into_values()),
+            outcomes: List::add(&mut tables.outcomes, self.outcomes.into_values()),
+        }
     }
-    groups[place].options.push(option);
+}
+
+fn join<T>(groups: &mut Groups<T>, (key, is_exclusive): (GroupKey, bool), option: T) {
+    groups.entry(key).or_insert(Group { options: SmallVec::new(), is_exclusive }).options.push(option);
 }
 
 fn value_of(end: End) -> Value {
@@ -84,10 +90,11 @@ pub fn compile(index: &Index, step: Time) -> Program {
         contests: HashMap::new(),
         refinements: refinements(index),
         objects: things.iter().map(|_| Object::default()).collect(),
+        tables: Tables::default(),
     };
-    let created = created_objects(index);
+    let (created, mut labels) = (created_objects(index), HashSet::new());
     for &id in &object_ids {
-        compiler.objects[id] = object(index, id, created.contains(&id));
+        compiler.objects[id] = object(index, id, created.contains(&id), &mut labels, &mut compiler.tables);
     }
     let contests = compiler.sort_fans();
     let mut processes: Vec<_> = things.iter().map(|_| Process::default()).collect();
@@ -95,7 +102,8 @@ pub fn compile(index: &Index, step: Time) -> Program {
         processes[id] = compiler.process(id, step);
     }
     let names = things.iter().map(|thing| thing.name.clone()).collect();
-    Program { names, objects: compiler.objects, processes, object_ids, process_ids, contests }
+    let Compiler { objects, tables, .. } = compiler;
+    Program { names, objects, processes, object_ids, process_ids, contests, tables }
 }
 
 fn refinements(index: &Index) -> HashMap<(ThingId, ThingId), u8> {
@@ -140,24 +148,34 @@ fn declared_state(index: &Index, object: ThingId) -> Option<Value> {
     place.map(|place| FIRST_STATE + place as Value)
 }
 
-fn object(index: &Index, id: ThingId, is_created: bool) -> Object {
+fn object(
+    index: &Index,
+    id: ThingId,
+    is_created: bool,
+    labels: &mut HashSet<Rc<str>>,
+    tables: &mut Tables,
+) -> Object {
     let thing = &index.model.things[id];
-    let states = thing.states.iter().map(|state| state.name.clone());
-    let labels: Vec<_> = ["(absent)".into(), "(changing)".into()].into_iter().chain(states).collect();
+    let states = thing.states.iter().map(|state| state.name.as_str());
+    let values = ["(absent)", "(changing)"].into_iter().chain(states).map(|label| {
+        let label = labels.get(label).cloned().unwrap_or_else(|| label.into());
+        labels.insert(label.clone());
+        AtValue { label, watchers: SmallVec::new(), limits: ThinVec::new() }
+    });
     let initial = declared_state(index, id).unwrap_or(match thing.states.is_empty() {
         _ if is_created && !thing.is_environmental => ABSENT,
         true => PRESENT,
         false => FIRST_STATE,
     });
-    let mut limits = vec![Vec::new(); labels.len()];
+    let values = List::add(&mut tables.values, values);
     for (_, link) in index.links_at(id).filter(|(_, link)| link.kind == TimeOut) {
         let bounds = index.model.state(link.other).map_or(thing.duration, |state| state.duration);
-        add_handler(&mut limits[value_of(link.other) as usize], bounds, link);
+        add_handler(&mut tables.values[values.places()][value_of(link.other) as usize].limits, bounds, link);
     }
-    Object { watchers: vec![Vec::new(); labels.len()], labels, initial, limits, ..Object::default() }
+    Object { values, initial, ..Object::default() }
 }
 
-fn add_handler(limits: &mut Vec<Limit>, bounds: Bounds, link: &Link) {
+fn add_handler(limits: &mut ThinVec<Limit>, bounds: Bounds, link: &Link) {
     let Some(nanos) = link.limit.or(bounds.most).map(|limit| limit.as_nanos()) else { return };
     match limits.binary_search_by_key(&nanos, |limit| limit.nanos) {
         Ok(place) => limits[place].handlers.push(link.process),
@@ -206,8 +224,8 @@ impl<'a> Compiler<'a> {
     }
 
     /// Its subprocesses, without those that run only when a time-out or an earlier one calls for them.
-    fn levels(&self, process: ThingId) -> Vec<Vec<ThingId>> {
-        let Some(zoom) = self.index.zoom(process) else { return Vec::new() };
+    fn levels(&self, process: ThingId) -> ThinVec<Vec<ThingId>> {
+        let Some(zoom) = self.index.zoom(process) else { return ThinVec::new() };
         let ranked = zoom.levels.iter().enumerate();
         let ranks: HashMap<_, _> =
             ranked.flat_map(|(rank, it)| it.iter().map(move |&id| (id, rank))).collect();
@@ -239,7 +257,8 @@ impl<'a> Compiler<'a> {
             let (need, outcome) = self.meaning(id, place, link, yielded.contains(&link.other.thing));
             if let Some(need) = need {
                 let watcher = Watcher { process: id, is_event: is_event(link.kind) && !is_inner };
-                self.objects[need.object].watchers[need.value as usize].push(watcher);
+                let values = &mut self.tables.values[self.objects[need.object].values.places()];
+                values[need.value as usize].watchers.push(watcher);
                 consumes |= need.leaves.is_some();
                 needed.push(need.object);
             }
@@ -248,9 +267,9 @@ impl<'a> Compiler<'a> {
                 (None, Some(_)) => (GroupKey::States(link.other.thing, is_consumption(link.kind)), true),
                 (None, None) => (GroupKey::Alone(place), true),
             };
-            let add = |WayBuilder { way, needs, outcomes }: &mut WayBuilder| {
-                need.into_iter().for_each(|need| join(&mut way.needs, needs, key(), need));
-                outcome.into_iter().for_each(|outcome| join(&mut way.outcomes, outcomes, key(), outcome));
+            let add = |WayBuilder { needs, outcomes }: &mut WayBuilder| {
+                need.into_iter().for_each(|need| join(needs, key(), need));
+                outcome.into_iter().for_each(|outcome| join(outcomes, key(), outcome));
             };
             if link.paths.is_empty() {
                 add(&mut common);
@@ -260,7 +279,7 @@ impl<'a> Compiler<'a> {
         if starts_itself && !consumes {
             needed.into_iter().for_each(|object| self.objects[object].latches.push(id));
         }
-        let (bounds, mut limits, levels) = (index.model.things[id].duration, Vec::new(), self.levels(id));
+        let (bounds, mut limits, levels) = (index.model.things[id].duration, ThinVec::new(), self.levels(id));
         for (_, link) in index.links_at(id).filter(|(_, link)| link.kind == TimeOut) {
             add_handler(&mut limits, bounds, link);
         }
@@ -269,13 +288,14 @@ impl<'a> Compiler<'a> {
             true => bounds,
             false => Bounds { most: None, ..bounds },
         };
-        let paths = paths.into_values().map(|builder| builder.way).collect();
+        let common = common.finish(&mut self.tables);
+        let paths = paths.into_values().map(|builder| builder.finish(&mut self.tables)).collect();
         // The process is abandoned at its shortest limit, and never reaches the others.
-        let limit = limits.into_iter().next();
+        let limit = limits.into_iter().next().map(Box::new);
         let in_turn: HashSet<_> = levels.iter().flatten().collect();
         let inner = index.zoom(id).into_iter().flat_map(|zoom| zoom.levels.iter().flatten());
         let on_call = inner.filter(|it| !in_turn.contains(it)).copied().collect();
-        Process { common: common.way, paths, levels, on_call, duration, limit, starts_itself, consumes }
+        Process { common, paths, levels, on_call, duration, limit, starts_itself, consumes }
     }
 
     /// What subprocesses do with an object takes the place of what their process is said to do with it.

@@ -3,6 +3,7 @@
 use flatsat_kernel::{Context, Fault, Level, Time, ValueRef, pack};
 use rand::Rng;
 
+use super::alarms::{Alarm, Reason};
 use super::ports::Ports;
 use super::program::*;
 use super::progress::*;
@@ -40,7 +41,7 @@ impl Engine<'_, '_> {
         while let Some(Alarm { reason, thing, stamp, .. }) =
             self.progress.next_alarm().filter(|it| it.due <= self.now)
         {
-            self.progress.alarms.pop();
+            self.progress.alarms.remove_first();
             match reason {
                 Reason::End => {
                     self.progress.processes[thing].is_time_up = true;
@@ -54,7 +55,7 @@ impl Engine<'_, '_> {
                 Reason::StateLimit(place) => {
                     let value = self.progress.objects[thing].value;
                     self.tell(|program| format!("{} for too long", program.phrase(thing, value)));
-                    let limits = &self.program.objects[thing].limits[value as usize];
+                    let limits = &self.program.at(thing, value).limits;
                     limits.get(place).into_iter().for_each(|limit| self.call_handlers(limit));
                     if let Some([past, next]) = limits.get(place..place + 2) {
                         self.set_alarm(next.nanos - past.nanos, Reason::StateLimit(place + 1), thing, stamp);
@@ -219,7 +220,7 @@ impl Engine<'_, '_> {
     fn notice(&mut self, id: ThingId, value: Value, is_change: bool) {
         let (object, plays) = (&self.program.objects[id], &self.cast.plays);
         self.progress.objects[id].value = value;
-        if let Some(limit) = object.limits[value as usize].first().filter(|_| plays[id]) {
+        if let Some(limit) = self.program.at(id, value).limits.first().filter(|_| plays[id]) {
             self.set_alarm(limit.nanos, Reason::StateLimit(0), id, self.progress.objects[id].version);
         }
         object.contests.iter().for_each(|&contest| self.progress.winners[contest] = None);
@@ -230,7 +231,7 @@ impl Engine<'_, '_> {
         }
         let is_event = value != PRESENT || !object.has_states();
         for (watchers, is_event) in
-            object.watchers_of(value).into_iter().zip([is_event, is_event && is_change])
+            self.program.watchers_of(id, value).into_iter().zip([is_event, is_event && is_change])
         {
             // Whoever is woken first wins a contest.
             let is_drawn = !object.contests.is_empty() && watchers.len() > 1;

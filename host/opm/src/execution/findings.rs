@@ -24,7 +24,7 @@ impl<'a> Reach<'a> {
     fn of(program: &'a Program) -> Self {
         let mut reach = Self {
             program,
-            values: program.objects.iter().map(|object| vec![false; object.labels.len()]).collect(),
+            values: program.objects.iter().map(|object| vec![false; object.values.places().len()]).collect(),
             is_asked: vec![false; program.names.len()],
             is_taken: program.processes.iter().map(|process| vec![false; 1 + process.paths.len()]).collect(),
             open: VecDeque::new(),
@@ -46,8 +46,8 @@ impl<'a> Reach<'a> {
         }
     }
 
-    fn time_out(&mut self, limits: &[Limit]) {
-        for &handler in limits.iter().flat_map(|limit| &limit.handlers) {
+    fn time_out(&mut self, limits: impl IntoIterator<Item = &'a Limit>) {
+        for &handler in limits.into_iter().flat_map(|limit| &limit.handlers) {
             if !self.is_asked[handler] {
                 self.wake(handler, true);
             }
@@ -55,11 +55,11 @@ impl<'a> Reach<'a> {
     }
 
     fn enter(&mut self, id: ThingId, value: Value) {
-        let object = &self.program.objects[id];
+        let values = self.program.values(id);
         for value in [value, value.min(PRESENT)].map(|value| value as usize) {
             if !std::mem::replace(&mut self.values[id][value], true) {
-                object.watchers[value].iter().for_each(|it| self.wake(it.process, it.is_event));
-                self.time_out(&object.limits[value]);
+                values[value].watchers.iter().for_each(|it| self.wake(it.process, it.is_event));
+                self.time_out(&values[value].limits);
             }
         }
     }
@@ -70,8 +70,8 @@ impl<'a> Reach<'a> {
 
     fn try_process(&mut self, id: ThingId) {
         let process = &self.program.processes[id];
-        self.time_out(process.limit.as_slice());
-        let is_open = |way: &Way| !way.needs.iter().any(|group| self.lacks(group));
+        self.time_out(process.limit.as_deref());
+        let is_open = |way: &Way| !self.program.needs(way).iter().any(|group| self.lacks(group));
         let open: Vec<_> = process.ways().map(is_open).collect();
         if !open[0] || open.len() > 1 && !open[1..].contains(&true) {
             return;
@@ -83,7 +83,7 @@ impl<'a> Reach<'a> {
             if std::mem::replace(&mut self.is_taken[id][place], true) {
                 continue;
             }
-            for &outcome in way.outcomes.iter().flat_map(|group| &group.options) {
+            for &outcome in self.program.outcomes(way).iter().flat_map(|group| &group.options) {
                 match outcome {
                     Outcome::Yield(object, value) => self.enter(object, value),
                     Outcome::Invoke(process) => self.wake(process, true),
@@ -99,7 +99,7 @@ impl<'a> Reach<'a> {
 /// The needs of a process that `lacks` picks: `A is s, and B exists or C exists`.
 fn lacking(program: &Program, id: ThingId, lacks: impl Fn(&Group<Need>) -> bool) -> String {
     let of_way = |way: &Way| {
-        let groups = way.needs.iter().filter(|group| lacks(group)).map(|group| {
+        let groups = program.needs(way).iter().filter(|group| lacks(group)).map(|group| {
             let options = group.options.iter().map(|need| program.phrase(need.object, need.value));
             options.collect::<Vec<_>>().join(" or ")
         });
@@ -136,11 +136,11 @@ pub fn findings(program: &Program, progress: &Progress, plays: &[bool]) -> [Stri
     for &id in program.object_ids.iter().filter(|&&id| plays[id]) {
         let (object, standing) = (&program.objects[id], &progress.objects[id]);
         if object.has_states() {
-            objects.push(format!("{}: {}", program.names[id], object.labels[standing.value as usize]));
+            objects.push(format!("{}: {}", program.names[id], program.at(id, standing.value).label));
         }
         for state in object.states().map(|state| state as usize).filter(|&state| !standing.reached[state]) {
             let remark = if reach.values[id][state] { "" } else { " (nothing can lead there)" };
-            unreached.push(format!("{}: {}{remark}", program.names[id], object.labels[state]));
+            unreached.push(format!("{}: {}{remark}", program.names[id], program.values(id)[state].label));
         }
     }
     [&progress.history, &fired, &objects, &cannot_start, &unreached, &waiting].map(|lines| lines.join("\n"))

@@ -5,6 +5,7 @@ use std::mem::take;
 use flatsat_kernel::Random;
 use rand::Rng;
 
+use super::alarms::Reason;
 use super::engine::Engine;
 use super::program::*;
 use super::progress::*;
@@ -24,27 +25,27 @@ impl Progress {
     pub fn lacks(&self, process: ThingId, group: &Group<Need>) -> bool {
         !group.options.iter().any(|need| self.meets(process, need))
     }
+}
 
+impl Engine<'_, '_> {
     fn is_open(&self, process: ThingId, way: &Way) -> bool {
-        !way.needs.iter().any(|group| self.lacks(process, group))
+        !self.program.needs(way).iter().any(|group| self.progress.lacks(process, group))
     }
 
     fn fails_condition(&self, process: ThingId, way: &Way) -> bool {
         let is_condition = |group: &Group<Need>| group.options.iter().any(|need| need.is_condition);
-        way.needs.iter().any(|group| is_condition(group) && self.lacks(process, group))
+        self.program.needs(way).iter().any(|group| is_condition(group) && self.progress.lacks(process, group))
     }
-}
 
-impl Engine<'_, '_> {
     pub fn can_start(&self, id: ThingId) -> bool {
         let Process { common, paths, .. } = &self.program.processes[id];
-        let is_open = |way| self.progress.is_open(id, way);
+        let is_open = |way| self.is_open(id, way);
         is_open(common) && (paths.is_empty() || paths.iter().any(is_open))
     }
 
     fn is_skipped(&self, id: ThingId) -> bool {
         let Process { common, paths, .. } = &self.program.processes[id];
-        let fails = |way| self.progress.fails_condition(id, way);
+        let fails = |way| self.fails_condition(id, way);
         fails(common) || !paths.is_empty() && paths.iter().all(fails)
     }
 
@@ -81,10 +82,10 @@ impl Engine<'_, '_> {
         let process = &self.program.processes[id];
         self.tell(|program| format!("{} starts", program.names[id]));
         self.count_firing(id);
-        let is_open = |progress: &Progress, path: usize| progress.is_open(id, &process.paths[path]);
-        let open = (0..process.paths.len()).filter(|&path| is_open(self.progress, path)).count();
+        let open = process.paths.iter().filter(|way| self.is_open(id, way)).count();
         let chosen = draw(&mut self.progress.random, open);
-        let path = (0..process.paths.len()).filter(|&path| is_open(self.progress, path)).nth(chosen);
+        let path =
+            (0..process.paths.len()).filter(|&path| self.is_open(id, &process.paths[path])).nth(chosen);
         let least = process.duration.least.as_nanos();
         let nanos = match process.duration.most.map(|most| most.as_nanos()) {
             Some(most) if most > least => self.progress.random.random_range(least..=most),
@@ -95,8 +96,10 @@ impl Engine<'_, '_> {
         (activity.next_level, activity.running) = (0, 0);
         activity.is_latched = !process.consumes;
         let round = activity.round;
-        process.common.needs.iter().for_each(|group| self.take_inputs(id, group));
-        path.iter().flat_map(|&it| &process.paths[it].needs).for_each(|group| self.take_inputs(id, group));
+        self.program.needs(&process.common).iter().for_each(|group| self.take_inputs(id, group));
+        path.iter()
+            .flat_map(|&it| self.program.needs(&process.paths[it]))
+            .for_each(|group| self.take_inputs(id, group));
         if nanos > 0 {
             self.set_alarm(nanos, Reason::End, id, round);
         }
@@ -152,9 +155,9 @@ impl Engine<'_, '_> {
             let (path, deferred) = (activity.path, take(&mut activity.deferred));
             self.tell(|program| format!("{} ends", program.names[id]));
             deferred.into_iter().for_each(|(object, leaves)| self.consume(id, object, leaves));
-            process.common.outcomes.iter().for_each(|group| self.give_outcomes(id, group));
+            self.program.outcomes(&process.common).iter().for_each(|group| self.give_outcomes(id, group));
             path.iter()
-                .flat_map(|&it| &process.paths[it].outcomes)
+                .flat_map(|&it| self.program.outcomes(&process.paths[it]))
                 .for_each(|group| self.give_outcomes(id, group));
             self.release(id, |_| ABSENT);
             self.retire(id);

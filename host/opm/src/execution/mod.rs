@@ -1,5 +1,6 @@
 //! The model kind `opm`: an OPM model, or a part of one, on a bench.
 
+mod alarms;
 mod compile;
 mod engine;
 mod findings;

@@ -88,7 +88,7 @@ impl Ports {
         namer.name("opm");
         let names: Vec<_> = program.names.iter().map(|name| namer.name(name)).collect();
         for &id in program.object_ids.iter().filter(|&&id| plays[id]) {
-            ports.publish_object(id, &program.objects[id], &names[id], publisher);
+            ports.publish_object(id, program, &names[id], publisher);
         }
         for &id in program.process_ids.iter().filter(|&&id| plays[id]) {
             let name = &names[id];
@@ -101,16 +101,17 @@ impl Ports {
         ports
     }
 
-    fn publish_object(&mut self, id: ThingId, object: &Object, name: &str, publisher: &mut Publisher) {
+    fn publish_object(&mut self, id: ThingId, program: &Program, name: &str, publisher: &mut Publisher) {
+        let object = &program.objects[id];
         let written = publisher.interrupt(&format!("{name}.written"), Type::Nothing);
         self.assign(written, Duty::Written(id));
         let (mut namer, mut routines) = (Namer::default(), Vec::new());
         if object.has_states() {
-            let field = publisher.field::<str>(name, "", &object.labels[object.initial as usize]);
+            let field = publisher.field::<str>(name, "", &program.at(id, object.initial).label);
             publisher.on_write(field, written);
-            publisher.states(field, &object.labels);
+            publisher.states(field, program.labels(id));
             self.shown[id] = Shown::State(field);
-            routines.extend(object.states().map(|state| (namer.name(&object.labels[state as usize]), state)));
+            routines.extend(object.states().map(|state| (namer.name(&program.at(id, state).label), state)));
         } else {
             let field = publisher.field::<bool>(name, "", object.initial != ABSENT);
             publisher.on_write(field, written);
@@ -138,7 +139,7 @@ impl Ports {
     pub fn show_object(&self, cx: &mut Context, program: &Program, object: ThingId, value: Value) -> bool {
         match self.shown[object] {
             Shown::State(field) => {
-                let label = program.objects[object].labels[value as usize].as_str();
+                let label = &*program.at(object, value).label;
                 cx.set(field, label);
                 cx.get(field) == label
             }
@@ -156,9 +157,8 @@ impl Ports {
             Shown::Existence(field) => return Ok(if cx.get(field) { PRESENT } else { ABSENT }),
             _ => return Ok(ABSENT),
         };
-        let labels = &program.objects[id].labels;
-        labels.iter().rposition(|label| label == text).map(|value| value as Value).ok_or_else(|| {
-            let hint = hint(text, labels.iter().map(String::as_str));
+        program.labels(id).rposition(|label| label == text).map(|value| value as Value).ok_or_else(|| {
+            let hint = hint(text, program.labels(id));
             Fault::new(format_args!("{} has no state {text:?}{hint}", program.names[id]))
         })
     }

@@ -1,11 +1,12 @@
 //! All that changes during a run.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 
 use flatsat_kernel::Random;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
+use super::alarms::{Alarm, Alarms, Reason};
 use super::program::{ABSENT, Object, Process, Program, Value};
 use crate::model::ThingId;
 
@@ -18,7 +19,7 @@ pub struct Progress {
     /// By contest: who has taken the object since it last changed.
     pub winners: Vec<Option<ThingId>>,
     pub agenda: VecDeque<Task>,
-    pub alarms: BinaryHeap<Reverse<Alarm>>,
+    pub alarms: Alarms,
     /// When the kernel's timer is due.
     pub armed_for: Option<u64>,
     pub firings: u64,
@@ -35,7 +36,8 @@ pub struct Standing {
     /// What a state routine took it from.
     pub before_routine: Value,
     /// By value.
-    pub reached: Vec<bool>,
+    #[serde(with = "list")]
+    pub reached: SmallVec<[bool; 16]>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,7 +71,8 @@ pub struct Activity {
     pub calls: usize,
     pub is_time_up: bool,
     /// The objects that it is changing, with their former values.
-    pub changing: Vec<(ThingId, Value)>,
+    #[serde(with = "list")]
+    pub changing: SmallVec<[(ThingId, Value); 1]>,
     /// The objects that it consumes at its end, with what that leaves of them.
     pub deferred: Vec<(ThingId, Value)>,
 }
@@ -108,24 +111,6 @@ pub enum Task {
     Call(ThingId, Turn),
 }
 
-/// At one instant, processes end before anything times out.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Reason {
-    End,
-    ProcessLimit,
-    /// With its place among the state's limits.
-    StateLimit(usize),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Alarm {
-    pub due: u64,
-    pub reason: Reason,
-    pub thing: ThingId,
-    /// The round or version that it was set in.
-    pub stamp: u64,
-}
-
 impl Alarm {
     pub fn is_current(&self, objects: &[Standing], processes: &[Activity]) -> bool {
         match self.reason {
@@ -139,7 +124,9 @@ impl Progress {
     pub fn new(program: &Program, random: Random) -> Self {
         let objects = program.objects.iter().map(|object| Standing {
             value: object.initial,
-            reached: (0..object.labels.len()).map(|value| value == object.initial as usize).collect(),
+            reached: (0..object.values.places().len())
+                .map(|value| value == object.initial as usize)
+                .collect(),
             ..Standing::default()
         });
         Self {
@@ -148,7 +135,7 @@ impl Progress {
             processes: vec![Activity::default(); program.processes.len()],
             winners: vec![None; program.contests],
             agenda: VecDeque::new(),
-            alarms: BinaryHeap::new(),
+            alarms: Alarms::default(),
             armed_for: None,
             firings: 0,
             burst: (0, 0),
@@ -160,7 +147,7 @@ impl Progress {
     pub fn fits(&self, program: &Program) -> bool {
         let things = program.objects.len();
         let object_fits = |(standing, object): (&Standing, &Object)| {
-            let values = object.labels.len();
+            let values = object.values.places().len();
             standing.reached.len() == values
                 && (standing.value.max(standing.before_routine) as usize) < values.max(1)
         };
@@ -174,7 +161,7 @@ impl Progress {
                     .chain(&activity.deferred)
                     .all(|&(id, value)| program.has(id, value))
         };
-        let alarm_fits = |Reverse(alarm): &Reverse<Alarm>| match alarm.reason {
+        let alarm_fits = |alarm: &Alarm| match alarm.reason {
             Reason::StateLimit(place) => program.has(alarm.thing, ABSENT) && place.checked_add(2).is_some(),
             _ => program.process_ids.binary_search(&alarm.thing).is_ok(),
         };
@@ -187,15 +174,34 @@ impl Progress {
     pub fn set_alarm(&mut self, alarm: Alarm) {
         // A thing has two current alarms at most, so this keeps memory flat at a constant cost for each.
         if self.alarms.len() > 4 * self.objects.len() {
-            self.alarms.retain(|alarm| alarm.0.is_current(&self.objects, &self.processes));
+            self.alarms.retain(|alarm| alarm.is_current(&self.objects, &self.processes));
         }
-        self.alarms.push(Reverse(alarm));
+        self.alarms.push(alarm);
     }
 
     pub fn next_alarm(&mut self) -> Option<Alarm> {
-        while !self.alarms.peek()?.0.is_current(&self.objects, &self.processes) {
-            self.alarms.pop();
+        loop {
+            let alarm = self.alarms.first()?;
+            if alarm.is_current(&self.objects, &self.processes) {
+                return Some(alarm);
+            }
+            self.alarms.remove_first();
         }
-        self.alarms.peek().map(|alarm| alarm.0)
+    }
+}
+
+/// A [`SmallVec`] is stored as a [`Vec`] is.
+mod list {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use smallvec::{Array, SmallVec};
+
+    pub fn serialize<S: Serializer>(items: &[impl Serialize], to: S) -> Result<S::Ok, S::Error> {
+        items.serialize(to)
+    }
+
+    pub fn deserialize<'d, A: Array<Item: Deserialize<'d>>, D: Deserializer<'d>>(
+        from: D,
+    ) -> Result<SmallVec<A>, D::Error> {
+        Vec::deserialize(from).map(SmallVec::from_iter)
     }
 }

@@ -125,7 +125,9 @@ impl Cast {
         self.owners = players.iter().map(|all| all[0]).collect();
         for &id in program.process_ids.iter().filter(|&&id| !self.plays[id]) {
             for way in program.processes[id].ways() {
-                for object in way.needs.iter().flat_map(|group| &group.options).map(|need| need.object) {
+                for object in
+                    program.needs(way).iter().flat_map(|group| &group.options).map(|need| need.object)
+                {
                     if !self.audiences[object].contains(&self.owners[id]) {
                         self.audiences[object].push(self.owners[id]);
                     }

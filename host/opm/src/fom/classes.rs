@@ -158,7 +158,9 @@ impl Builder<'_> {
     }
 
     fn interaction(&mut self, event: &EventType) -> (Class, Mapping) {
-        let (mut class, mut members) = (self.class(&event.name, &event.sources), Vec::new());
+        let count = event.roles().iter().map(|role| role.1.len()).sum();
+        let (mut class, mut members) = (self.class(&event.name, &event.sources), Vec::with_capacity(count));
+        class.members.reserve_exact(count);
         for (role, characteristics) in event.roles() {
             for Characteristic { name: semantics, subject, .. } in characteristics {
                 let name = Name::from(format!("{role}{}", self.names[subject.thing]));

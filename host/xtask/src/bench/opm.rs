@@ -17,7 +17,8 @@ const BLINKER: &str = "Lamp can be dark or lit.\nState dark of Lamp is initial.\
     Lamp triggers Lighting when it enters dark.\nLighting changes Lamp from dark to lit.\n\
     Lamp triggers Dimming when it enters lit.\nDimming changes Lamp from lit to dark.\n\
     Lighting lasts 1 second.\nDimming lasts 1 second.\n";
-const FIRINGS: u64 = 10_000_000;
+const FIRINGS: u64 = 25_000_000;
+const LAMPS: u64 = THINGS as u64 / 4;
 
 #[derive(Deserialize)]
 struct Exported {
@@ -57,8 +58,13 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
         Row::new("`opm export`, the same", seconds, "s", Target::AtMost(12.0)).beside("10,000", few_seconds),
         Row::new("`opm export`, memory for 100,000 things", mib, "MiB", Target::Under(500.0)),
         Row::new("`opm export`, the same", mib, "MiB", Target::AtMost(12.0)).beside("10,000", few_mib),
-        Row::new("`opm run`, two processes in turn", firing_rate(lab)?, "firings/s", Target::AtLeast(5e6)),
     ]);
+    for (work, model, at_once) in [
+        ("`opm run`, two processes in turn", BLINKER.into(), 1),
+        ("`opm run`, 100,000 things, with 25,000 processes under way", lamps(), LAMPS),
+    ] {
+        rows.push(Row::new(work, firing_rate(lab, &model, at_once)?, "firings/s", Target::AtLeast(5e6)));
+    }
     Ok(rows)
 }
 
@@ -74,6 +80,18 @@ fn generate(things: usize) -> String {
     (0..things / 5).map(unit).collect()
 }
 
+/// Units of four things: an operator, a lamp, and two processes that switch it in turn.
+fn lamps() -> String {
+    let unit = |n| {
+        format!(
+            "Lamp{n} can be dark or lit.\nOperator{n} handles Lighting{n}.\n\
+            Lighting{n} changes Lamp{n} from dark to lit.\nDimming{n} changes Lamp{n} from lit to dark.\n\
+            Lighting{n} lasts 1 second.\nDimming{n} lasts 1 second.\n"
+        )
+    };
+    (0..LAMPS).map(unit).collect()
+}
+
 /// Seconds and MiB of the whole command, on the file `model`.
 fn export(lab: &Lab, things: Option<usize>) -> Result<[f64; 2]> {
     let arguments = format!("opm export model --out {OUT} --json");
@@ -86,11 +104,12 @@ fn export(lab: &Lab, things: Option<usize>) -> Result<[f64; 2]> {
     })
 }
 
-fn firing_rate(lab: &Lab) -> Result<f64> {
-    fs::write(lab.path("blinker.opl"), BLINKER)?;
+/// `at_once` processes of the model start each second.
+fn firing_rate(lab: &Lab, model: &str, at_once: u64) -> Result<f64> {
+    fs::write(lab.path("run.opl"), model)?;
     let [rate] = lab.medians(|| {
-        let ran: Ran = json(lab.flatsat(&format!("opm run blinker.opl --for {FIRINGS}s --json")))?;
-        ensure!(ran.firings.abs_diff(FIRINGS) <= 1, "{} firings, not one each second", ran.firings);
+        let ran: Ran = json(lab.flatsat(&format!("opm run run.opl --for {}s --json", FIRINGS / at_once)))?;
+        ensure!(ran.firings.abs_diff(FIRINGS) <= at_once, "{} firings, not {FIRINGS}", ran.firings);
         Ok([ran.firings as f64 / ran.wall_s])
     })?;
     Ok(rate)
