@@ -94,6 +94,47 @@ fn every_real_recording_replays() {
     }
 }
 
+/// Moves each 1553 stamp of a recording of ours by `later(words)` ticks, and says so with the time-tag bits.
+fn restamped(mut file: Vec<u8>, code: u8, later: fn(u64) -> u64) -> Vec<u8> {
+    let number = |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+    let mut rest = file.as_mut_slice();
+    while !rest.is_empty() {
+        let length = number(&rest[4..8]) as usize;
+        let packet = rest.split_off_mut(..length).unwrap();
+        if packet[15] != 0x19 {
+            continue;
+        }
+        packet[27] = code << 6;
+        let mut at = 28;
+        for _ in 0..number(&packet[24..27]) {
+            let bytes = number(&packet[at + 12..at + 14]);
+            let stamp = number(&packet[at..at + 8]) + later(bytes / 2);
+            packet[at..at + 8].copy_from_slice(&stamp.to_le_bytes());
+            at += 14 + bytes as usize;
+        }
+        let sum = packet[24..length - 4].chunks(4).map(number).sum::<u64>() as u32;
+        packet[length - 4..].copy_from_slice(&sum.to_le_bytes());
+    }
+    file
+}
+
+#[test]
+fn stamps_at_a_commands_or_a_messages_end_replay_and_compare_as_its_start() {
+    for code in [0, 2] {
+        let desk = Desk::new();
+        desk.run("demo camera --local --for 300ms --out first").succeeds();
+        let first = read(&desk.path("first/bus.c10"));
+        assert!(first[0].iter().all(|seen| seen.gaps == 60 && !seen.is_faulty()));
+        assert!(first[0].iter().any(|seen| seen.words.len() != first[0][0].words.len()));
+        // A word takes 20 µs, and a response time of 6 µs leaves 4 µs of silence.
+        let later = if code == 0 { |words| 200 * words + 40 } else { |_| 200 };
+        desk.write("late.c10", restamped(desk.read("first/bus.c10"), code, later));
+        assert_ne!(read(&desk.path("late.c10")), first);
+        assert_eq!(replay(&desk, "late.c10", "", ""), first);
+        desk.run("bus diff first/bus.c10 late.c10").succeeds();
+    }
+}
+
 const BUS_B: u16 = 1 << 13;
 const RT_TO_RT: u16 = 1 << 11;
 /// Block status as recorded and as replayed, and how often. docs/replay.md explains each.

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use flatsat_core::mil1553::BusId;
 use flatsat_record::chapter10::Message;
-use flatsat_record::stats::busy_ticks;
 
 /// 250 µs: room for a controller's time-out and its gap, and less than a schedule's period.
 const PATIENCE_TICKS: i64 = 2500;
@@ -38,7 +37,7 @@ impl Retries {
         let commands =
             [message.words.first().copied(), message.words.get(1).copied().filter(|_| record.rt_to_rt)];
         let before = if record.errors.any() {
-            let end = message.time + busy_ticks(message) as i64;
+            let end = message.time + message.busy_ticks() as i64;
             self.0.insert(message.channel, Failure { commands, bus: record.bus, end })
         } else {
             self.0.remove(&message.channel)

@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, VecDeque};
 
 use flatsat_core::mil1553::BusId;
 use flatsat_record::chapter10::{Message, seconds};
-use flatsat_record::stats::busy_ticks;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -47,7 +46,7 @@ impl Survey {
     /// `row` is the number of the next row. A time before the first message's counts as that.
     #[inline]
     pub fn add(&mut self, message: &Message<'_>, time: i64, is_retry: bool, row: u64) {
-        let (record, ticks) = (message.record_without_words(), busy_ticks(message));
+        let (record, ticks) = (message.record_without_words(), message.busy_ticks());
         let (errors, on_b) = (u64::from(record.errors.any()), record.bus == BusId::B);
         self.counts.messages += 1;
         self.counts.errors += errors;

@@ -46,7 +46,8 @@ fn unreadable(path: &Path, error: impl std::fmt::Display) -> SettingError {
 
 /// The recording's start, or its earliest message on any channel if that is before. Refuses an empty channel.
 fn find_origin(file: File, path: &Path, channel: u16) -> Result<i64, SettingError> {
-    let (mut reader, mut origin, mut channels, mut is_early) = (Reader::new(file), 0, BTreeSet::new(), true);
+    let (mut reader, mut origin, mut channels, mut is_early) =
+        (Reader::giving_starts(file), 0, BTreeSet::new(), true);
     while let Some(mut packet) = reader.next_packet().map_err(|error| unreadable(path, error))? {
         is_early &= packet.time <= BUFFERED_FOR;
         if let Some(message) = packet.messages.next() {
@@ -79,7 +80,7 @@ impl Replay {
         }
         Ok(Box::new(Self {
             origin: find_origin(settings.open_file("file", &file)?, &path, channel)?,
-            reader: Reader::new(settings.open_file("file", &file)?),
+            reader: Reader::giving_starts(settings.open_file("file", &file)?),
             port: RawPort::publish(publisher, bus),
             path,
             channel,

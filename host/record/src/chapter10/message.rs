@@ -1,6 +1,6 @@
 //! MIL-STD-1553 messages as a packet holds them.
 
-use flatsat_core::mil1553::Record;
+use flatsat_core::mil1553::{Command, Errors, Record};
 use flatsat_core::time::Time;
 
 use super::clock::{Clock, NANOS_PER_TICK, StampFormat};
@@ -8,6 +8,24 @@ use super::packet::field;
 
 /// Time stamp, block status, gaps and length.
 pub(super) const MESSAGE_HEADER_BYTES: usize = 14;
+const WORD_TICKS: u64 = 200;
+/// A response time runs from mid-parity to mid-sync, so 2 µs of it lie within the words.
+const RESPONSE_OVERLAP_TICKS: u8 = 20;
+
+/// The bit of a message that its stamp is taken to mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stamped {
+    First,
+    LastOfCommand,
+    Last,
+}
+
+impl Stamped {
+    /// From a packet's channel-specific word. The fourth code is reserved.
+    pub fn of(csdw: u32) -> Self {
+        [Self::Last, Self::First, Self::LastOfCommand, Self::First][csdw as usize >> 30]
+    }
+}
 
 /// What a packet's messages have in common.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +36,7 @@ pub(super) struct Context {
     pub time: i64,
     pub stamp: u64,
     pub format: StampFormat,
+    pub stamped: Stamped,
     /// Bits for each block status, so that no word of a packet with a wrong checksum passes for sound.
     pub added_flags: u16,
 }
@@ -55,6 +74,26 @@ impl Message<'_> {
         let start = Time::from_nanos(NANOS_PER_TICK) * self.time.max(0) as u64;
         Record::from_block_status(start, self.block_status, self.gap_word, &[])
     }
+
+    /// The recorded response times, with zero for one that cannot have been measured.
+    #[inline]
+    pub fn response_ticks(&self) -> [u8; 2] {
+        let record = self.record_without_words();
+        let addressed =
+            self.words.first().is_some_and(|&word| !Command(u16::from_le_bytes(word)).is_broadcast());
+        let answered = addressed && !record.errors.contains(Errors::TIMEOUT);
+        let [first, second] = self.gap_word.to_le_bytes();
+        let has_first = if record.rt_to_rt { self.words.len() > 2 } else { answered };
+        [first * u8::from(has_first), second * u8::from(record.rt_to_rt && answered)]
+    }
+
+    /// How long it took the bus: its words, and the silence before each status word.
+    #[inline]
+    pub fn busy_ticks(&self) -> u64 {
+        let [first, second] =
+            self.response_ticks().map(|ticks| u64::from(ticks.saturating_sub(RESPONSE_OVERLAP_TICKS)));
+        WORD_TICKS * self.words.len() as u64 + first + second
+    }
 }
 
 /// The messages of one packet.
@@ -83,7 +122,7 @@ impl<'a> Iterator for Messages<'a> {
     fn next(&mut self) -> Option<Message<'a>> {
         let (header, words) = self.split_off_first()?;
         let stamp = u64::from_le_bytes(field(header, 0));
-        Some(Message {
+        let mut message = Message {
             channel: self.context.channel,
             time: self.context.time + self.context.format.difference(stamp, self.context.stamp),
             clock: self.context.clock,
@@ -91,6 +130,12 @@ impl<'a> Iterator for Messages<'a> {
             block_status: u16::from_le_bytes(field(header, 8)) | self.context.added_flags,
             gap_word: u16::from_le_bytes(field(header, 10)),
             words,
-        })
+        };
+        match self.context.stamped {
+            Stamped::First => {}
+            Stamped::LastOfCommand => message.time -= WORD_TICKS as i64,
+            Stamped::Last => message.time -= message.busy_ticks() as i64,
+        }
+        Some(message)
     }
 }

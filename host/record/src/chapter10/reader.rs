@@ -6,7 +6,7 @@ use flatsat_core::mil1553::Errors;
 
 use super::clock::{Clock, StampFormat, counter_difference};
 use super::damage::{Cause, Damage, ReadError};
-use super::message::{Context, Messages};
+use super::message::{Context, Messages, Stamped};
 use super::packet::{CSDW_BYTES, Header, TYPE_1553, TYPE_SETUP, TYPE_TIME, field};
 use super::scanner::{Place, Scanner};
 use super::setup::Setup;
@@ -40,6 +40,7 @@ pub struct Reader<R> {
     start_clock: Option<Clock>,
     /// The counter of the last packet, and the time that it stood for.
     last: Option<(u64, i64)>,
+    gives_starts: bool,
 }
 
 /// All that decides what a reader gives next.
@@ -59,7 +60,13 @@ impl<R: Read> Reader<R> {
             clock: None,
             start_clock: None,
             last: None,
+            gives_starts: false,
         }
+    }
+
+    /// Times each message by its first bit, whichever bit the recorder has stamped.
+    pub fn giving_starts(input: R) -> Self {
+        Self { gives_starts: true, ..Self::new(input) }
     }
 
     pub(super) fn mark(&self) -> Mark {
@@ -73,7 +80,14 @@ impl<R: Read> Reader<R> {
 
     /// Goes on from a mark, at whose offset `input` stands.
     pub(super) fn resume(input: R, Mark { place, clock, start_clock, last }: Mark) -> Self {
-        Self { scanner: Scanner::resume(input, place), setup: Setup::default(), clock, start_clock, last }
+        Self {
+            scanner: Scanner::resume(input, place),
+            setup: Setup::default(),
+            clock,
+            start_clock,
+            last,
+            gives_starts: false,
+        }
     }
 
     /// How many bytes of the input lie behind it.
@@ -110,6 +124,10 @@ impl<R: Read> Reader<R> {
             time,
             stamp: header.counter,
             format: header.stamp_format(),
+            stamped: match body.first_chunk() {
+                Some(&csdw) if self.gives_starts => Stamped::of(u32::from_le_bytes(csdw)),
+                _ => Stamped::First,
+            },
             added_flags: if is_doubted { Errors::MESSAGE.bits() | Errors::INVALID_WORD.bits() } else { 0 },
         };
         let messages = match header.data_type {

@@ -102,7 +102,7 @@ pub fn diff<R: Read + Seek + Send>(mut a: R, mut b: R, options: &Options<'_>) ->
         held_bytes: 0,
         report: Report::new(channels, shift, options.show),
     };
-    let [mut a, mut b] = [a, b].map(|input| InTimeOrder::new(Reader::new(input)));
+    let [mut a, mut b] = [a, b].map(|input| InTimeOrder::new(Reader::giving_starts(input)));
     let mut next_a = a.next_message().map_err(on(0))?;
     let mut next_b = b.next_message().map_err(on(1))?;
     shifted(&mut next_b);

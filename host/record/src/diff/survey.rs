@@ -22,7 +22,7 @@ impl Survey {
         let at_any_time = Filter { from: None, to: None, ..filter.clone() };
         let mut channels = BTreeMap::<u16, Start>::new();
         input.rewind().map_err(Problem::Rewind)?;
-        let mut reader = Reader::new(&mut *input);
+        let mut reader = Reader::giving_starts(&mut *input);
         while let Some(packet) = reader.next_packet()? {
             let mut messages = packet.messages.peekable();
             if messages.peek().is_none() {

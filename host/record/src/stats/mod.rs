@@ -12,19 +12,7 @@ use serde::Serialize;
 pub use timing::{MessageStats, Range};
 
 use crate::chapter10::{Damage, Message, ReadError, Reader, seconds};
-use timing::{Timing, response_ticks};
-
-const WORD_TICKS: u64 = 200;
-/// A response time runs from mid-parity to mid-sync, so 2 µs of it lie within the words.
-const RESPONSE_OVERLAP_TICKS: u8 = 20;
-
-/// How long a message took the bus: its words, and the silence before each status word.
-#[inline]
-pub fn busy_ticks(message: &Message<'_>) -> u64 {
-    let responses = response_ticks(message, &message.record_without_words());
-    let [first, second] = responses.map(|ticks| u64::from(ticks.saturating_sub(RESPONSE_OVERLAP_TICKS)));
-    WORD_TICKS * message.words.len() as u64 + first + second
-}
+use timing::Timing;
 
 /// Counts of 1553 messages, by the recorder's flags alone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -121,7 +109,7 @@ impl Stats {
             let channel = channels.entry(packet.channel).or_default();
             for message in packet.messages {
                 let record = message.record_without_words();
-                let ticks = busy_ticks(&message);
+                let ticks = message.busy_ticks();
                 channel.counts.add(&message, &record);
                 channel.busy_ticks[usize::from(record.bus == BusId::B)] += ticks;
                 if record.errors.any() {

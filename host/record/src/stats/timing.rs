@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use flatsat_core::mil1553::{Command, Errors, Record};
+use flatsat_core::mil1553::{Errors, Record};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -117,7 +117,7 @@ impl Timing {
         series.last = message.time;
         series.errors += u64::from(record.errors.any());
         if record.errors == Errors::NONE {
-            for (samples, gap) in series.responses.iter_mut().zip(response_ticks(message, record)) {
+            for (samples, gap) in series.responses.iter_mut().zip(message.response_ticks()) {
                 if gap > 0 {
                     samples.add(gap.into());
                 }
@@ -148,17 +148,6 @@ impl Timing {
         };
         all.into_iter().map(summarise).collect()
     }
-}
-
-/// The recorded response times, with zero for one that cannot have been measured.
-#[inline]
-pub(super) fn response_ticks(message: &Message<'_>, record: &Record<'_>) -> [u8; 2] {
-    let addressed =
-        message.words.first().is_some_and(|&word| !Command(u16::from_le_bytes(word)).is_broadcast());
-    let answered = addressed && !record.errors.contains(Errors::TIMEOUT);
-    let [first, second] = message.gap_word.to_le_bytes();
-    let has_first = if record.rt_to_rt { message.words.len() > 2 } else { answered };
-    [first * u8::from(has_first), second * u8::from(record.rt_to_rt && answered)]
 }
 
 impl MessageStats {
