@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -75,10 +74,9 @@ fn write_trace(lab: &Lab, rows: u32) -> Result<()> {
 
 /// Rows per second of the whole command, and its memory in MiB.
 fn check(lab: &Lab, rows: u32) -> Result<(f64, f64)> {
-    let (arguments, start) =
-        (format!("check {rows}.csv --properties properties.toml --json"), Instant::now());
+    let arguments = format!("check {rows}.csv --properties properties.toml --json");
     let (checked, usage) = Usage::of(|launcher| json::<Checked>(lab.launch(launcher, &arguments)))?;
     let is_right = checked.rows == rows && checked.properties.iter().all(|it| it.holds && !it.vacuous);
     ensure!(is_right, "the properties must hold on all rows");
-    Ok((f64::from(rows) / start.elapsed().as_secs_f64(), usage.peak_mib()))
+    Ok((f64::from(rows) / usage.wall_s, usage.peak_mib()))
 }

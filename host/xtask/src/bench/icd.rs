@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
@@ -53,11 +52,10 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
     let values = record(seconds)?.bus_messages * SIGNALS.len() as u64;
 
     let [ours, theirs, peak] = lab.medians(|| {
-        let start = Instant::now();
         let (done, usage) = Usage::of(|launcher| {
             Ok(Command::from(decode(launcher, RECORDING)).stdout(Stdio::null()).output()?)
         })?;
-        let rate = values as f64 / start.elapsed().as_secs_f64();
+        let rate = values as f64 / usage.wall_s;
         let said = String::from_utf8_lossy(&done.stderr);
         ensure!(
             said.starts_with(&format!("Decoded {values} values")),

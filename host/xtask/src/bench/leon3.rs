@@ -3,12 +3,11 @@
 //! `FLATSAT_BENCH_GUESTS` may name a folder of further ELF files, such as RTEMS's benchmarks.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, cmd};
 
-use super::lab::{Lab, OUT, Summary, json, output};
+use super::lab::{Lab, OUT, Summary, json, output, timed};
 use super::table::{Row, Target};
 use crate::setup::{self, Purpose};
 use crate::tools;
@@ -72,17 +71,13 @@ pub fn programs(lab: &Lab) -> Result<Vec<(String, PathBuf)>> {
 
 /// Our milliseconds and QEMU's.
 pub fn race(lab: &Lab, command: &str, elf: &Path) -> Result<[f64; 2]> {
-    let timed = |command: Cmd| -> Result<(String, f64)> {
-        let start = Instant::now();
-        let printed = output(command)?;
-        Ok((String::from_utf8_lossy(&printed).into_owned(), 1e3 * start.elapsed().as_secs_f64()))
-    };
-    let (ours, our_time) = timed(lab.flatsat(command).arg(elf))?;
+    let run = |command: Cmd| timed(|| Ok(String::from_utf8_lossy(&output(command)?).into_owned()));
+    let (ours, our_time) = run(lab.flatsat(command).arg(elf))?;
     let (theirs, their_time) =
-        timed(cmd!(lab.workspace.shell, "env qemu-system-sparc -M leon3_generic -nographic -kernel {elf}"))?;
+        run(cmd!(lab.workspace.shell, "env qemu-system-sparc -M leon3_generic -nographic -kernel {elf}"))?;
     ensure!(!results(&theirs).is_empty(), "the program printed no result under QEMU");
     ensure!(results(&ours) == results(&theirs), "flatsat printed\n{ours}\nbut QEMU printed\n{theirs}");
-    Ok([our_time, their_time])
+    Ok([our_time, their_time].map(|seconds| 1e3 * seconds))
 }
 
 /// Leaves out the lines in which a program reports its own speed, since QEMU gives it the host's clock.
@@ -93,9 +88,8 @@ fn results(printed: &str) -> Vec<&str> {
 
 fn demo_speed(lab: &Lab) -> Result<[f64; 1]> {
     lab.workspace.shell.remove_path(OUT)?;
-    let start = Instant::now();
-    let run: Summary = json(lab.flatsat(&format!("demo obsw --local --speed max --out {OUT} --json")))?;
-    let seconds = start.elapsed().as_secs_f64();
+    let command = lab.flatsat(&format!("demo obsw --local --speed max --out {OUT} --json"));
+    let (run, seconds) = timed(|| json::<Summary>(command))?;
     lab.require_pictures()?;
     Ok([run.sim_s / seconds])
 }

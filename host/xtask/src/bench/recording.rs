@@ -1,7 +1,6 @@
 //! Reading, comparing and cutting a large recording, beside pychapter10.
 
 use std::fs;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
@@ -38,9 +37,8 @@ pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
     fs::copy(lab.path(RECORDING), lab.path(COPY))?;
 
     let timed = |work: &dyn Fn(&[&str]) -> Result<()>| {
-        let start = Instant::now();
         let ((), usage) = Usage::of(work)?;
-        anyhow::Ok([sent as f64 / start.elapsed().as_secs_f64(), usage.peak_mib()])
+        anyhow::Ok([sent as f64 / usage.wall_s, usage.peak_mib()])
     };
     // Leaving out a little makes `cut` look at every message, and still write nearly all.
     let cut = format!("bus cut {RECORDING} --from 1s --out {PART}");

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::lab::{Lab, Summary};
+use super::lab::{Lab, Summary, timed};
 
-const FORMAT: &str = r#"{"peak_kib":%M,"user_s":%U,"system_s":%S,"wall_s":%e}"#;
+const FORMAT: &str = r#"{"peak_kib":%M,"user_s":%U,"system_s":%S}"#;
 const NODE_EXIT_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Deserialize)]
@@ -18,7 +18,9 @@ pub struct Usage {
     peak_kib: f64,
     user_s: f64,
     system_s: f64,
-    wall_s: f64,
+    /// GNU time's own has only hundredths.
+    #[serde(skip)]
+    pub wall_s: f64,
 }
 
 impl Usage {
@@ -27,8 +29,9 @@ impl Usage {
         let report = tempfile::NamedTempFile::new()?;
         let path = report.path().to_string_lossy();
         // GNU time passes no signal on, so setpriv makes the process end with it.
-        let result = work(&["/usr/bin/time", "-f", FORMAT, "-o", &path, "setpriv", "--pdeathsig", "KILL"])?;
-        Ok((result, serde_json::from_reader(report.reopen()?)?))
+        let launcher = ["/usr/bin/time", "-f", FORMAT, "-o", &path, "setpriv", "--pdeathsig", "KILL"];
+        let (result, wall_s) = timed(|| work(&launcher))?;
+        Ok((result, Self { wall_s, ..serde_json::from_reader(report.reopen()?)? }))
     }
 
     pub fn peak_mib(&self) -> f64 {

@@ -1,11 +1,9 @@
 //! The whole validation of a local terminal, from the command's start to its end.
 
-use std::time::Instant;
-
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::lab::{Lab, json};
+use super::lab::{Lab, json, timed};
 use super::table::{Row, Target};
 
 const BENCH: &str = r#"
@@ -29,9 +27,8 @@ struct Counts {
 pub fn measure(lab: &Lab) -> Result<Vec<Row>> {
     std::fs::write(lab.path("terminal.toml"), BENCH)?;
     let [seconds] = lab.medians(|| {
-        let start = Instant::now();
-        let counts: Counts = json(lab.flatsat("bus validate terminal.toml --terminal 5 --json"))?;
-        let seconds = start.elapsed().as_secs_f64();
+        let (counts, seconds) =
+            timed(|| json::<Counts>(lab.flatsat("bus validate terminal.toml --terminal 5 --json")))?;
         ensure!(
             counts.passed > 0 && counts.failed + counts.not_run == 0,
             "not every paragraph passed: {counts:?}"
