@@ -1,7 +1,6 @@
 //! What a script's functions share: the session, and what the script has done so far.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -10,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use flatsat_control::Session;
 use flatsat_expr::Condition;
 use flatsat_kernel::{Ending, FieldRef, Rejection, Time};
+use foldhash::HashMap;
 use rhai::{Dynamic, EvalAltResult, Position};
 
 use crate::Surroundings;
