@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use crate::control::BENCH;
 use crate::support::{Desk, Process, wait_until};
 
-struct Page {
+pub struct Page {
     address: String,
     token: String,
-    process: Process,
+    pub process: Process,
 }
 
 struct Answer {
@@ -21,7 +21,7 @@ struct Answer {
 }
 
 impl Page {
-    fn open(desk: &Desk, arguments: &str) -> Self {
+    pub fn open(desk: &Desk, arguments: &str) -> Self {
         let mut process = desk.start(&format!("{arguments} --console"));
         let url = process.word_after("console on ");
         let (address, token) = url.strip_prefix("http://").unwrap().split_once("/#").unwrap();
@@ -47,15 +47,21 @@ impl Page {
     }
 
     #[track_caller]
-    fn ask(&self, call: &str, body: Value) -> Value {
+    pub fn ask(&self, call: &str, body: Value) -> Value {
         let Answer { status, body, .. } = self.post(call, &body.to_string()).unwrap();
         assert_eq!(status, 200, "{body}");
         body.parse().unwrap()
     }
 
     #[track_caller]
-    fn command(&self, command: Value) -> Value {
+    pub fn command(&self, command: Value) -> Value {
         self.ask("command", command)
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, command: Value, reason: &str) {
+        let Answer { status, body, .. } = self.post("command", &command.to_string()).unwrap();
+        assert!(status == 400 && body.contains(reason), "{command}: {body}");
     }
 
     fn frame_when(&self, condition: impl Fn(&Value) -> bool) -> Value {
@@ -67,7 +73,7 @@ impl Page {
         frame
     }
 
-    fn end(self) {
+    pub fn end(self) {
         self.command(json!({"do": "end"}));
         self.process.finish().succeeds();
     }
@@ -125,8 +131,7 @@ fn a_refusal_gives_its_reason() {
         (json!({"do": "store", "name": "log.jsonl"}), "is not overwritten"),
         (json!({"do": "inject", "text": "= 1"}), "is not TOML"),
     ] {
-        let Answer { status, body, .. } = page.post("command", &command.to_string()).unwrap();
-        assert!(status == 400 && body.contains(reason), "{command}: {body}");
+        page.refuses(command, reason);
     }
     assert!(!desk.path("escaped").exists());
     page.end();
@@ -184,8 +189,21 @@ fn commands_from_the_page_replay() {
     assert!(frame["nodes"][0]["latency_us"].as_f64() > Some(0.0) && frame["lateness_us"]["max"].is_number());
     page.end();
     desk.run("run bench.toml --local --replay first --out again").succeeds();
-    desk.assert_same_run("first", "again");
-    assert_eq!(desk.text("first/values-2.csv"), desk.text("again/values-2.csv"));
+
+    let page = Page::open(&desk, "run bench.toml --spawn --hold --replay first --out watched");
+    page.refuses(json!({"do": "write", "path": "far.count", "value": 1}), "only its log's commands");
+    assert_eq!(page.command(json!({"do": "step"}))["time"], times[0]);
+    assert_eq!(page.command(json!({"do": "until", "value": 0.5}))["time"], 0.500000001);
+    assert_eq!(page.frame_when(|_| true)["values"]["amplifier.gain"], 2.5);
+    page.command(json!({"do": "store", "name": "half.state"}));
+    page.refuses(json!({"do": "restore", "name": "half.state"}), "only its log's commands");
+    page.command(json!({"do": "resume"}));
+    page.frame_when(|frame| frame["state"] == "ended");
+    page.end();
+    for replayed in ["again", "watched"] {
+        desk.assert_same_run("first", replayed);
+        assert_eq!(desk.text("first/values-2.csv"), desk.text(&format!("{replayed}/values-2.csv")));
+    }
     assert!(desk.text("again/values-2.csv").contains(",1000,"));
 }
 

@@ -180,6 +180,31 @@ fn the_demo_records_the_same_with_coverage() {
 }
 
 #[test]
+fn a_replay_has_the_coverage_of_its_run_whether_or_not_that_counted() {
+    let desk = Desk::new();
+    desk.run("demo obsw --local --for 50ms --store early").succeeds();
+    let run = "demo obsw --local --for 100ms --restore early";
+    desk.run(&format!("{run} --out plain")).succeeds();
+    desk.run(&format!("{run} --out counted --coverage first.info")).succeeds();
+    desk.run("demo obsw --local --replay plain --coverage again.info").succeeds();
+    assert!(desk.text("first.info").contains("DA:") && desk.text("first.info") == desk.text("again.info"));
+    desk.run("demo obsw --local --replay counted").succeeds();
+}
+
+#[test]
+fn a_refused_command_leaves_the_earlier_report() {
+    let Some(desk) = covered(&[]) else { return };
+    desk.write("bench.toml", "[models.obc]\nkind = \"leon3\"\nprogram = \"gest.elf\"\n");
+    desk.write("nothing.rhai", "");
+    desk.run("exec guest.elf --coverage c.info").succeeds();
+    let earlier = desk.text("c.info");
+    for command in ["exec gest.elf", "run bench.toml", "test nothing.rhai"] {
+        assert_eq!(desk.run(&format!("{command} --coverage c.info")).status, Some(2), "{command}");
+        assert!(earlier.contains("DA:") && desk.text("c.info") == earlier, "{command}");
+    }
+}
+
+#[test]
 fn what_cannot_be_covered_is_refused() {
     let Some(desk) = desk_doing("") else { return };
     desk.run("exec guest.elf --coverage c.info").fails(2, "no line information; compile it with -g");

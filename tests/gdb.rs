@@ -4,6 +4,9 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
+use serde_json::json;
+
+use crate::console::Page;
 use crate::leon3::guest::{desk_doing, desk_with};
 use crate::support::*;
 
@@ -241,7 +244,7 @@ fn a_stack_overflow_stops_and_a_refused_write_is_explained() {
     let (bench, address) = serve(&desk, "exec guest.elf --for 1ms");
     let commands = "set *(int *) 0x10000000 = 1; set $npc = 1; continue; continue";
     let printed = debug(&desk, "guest.elf", &address, commands);
-    assert_shows(&printed, &["stack overflow in task \"tSecond\"", "signal SIGSEGV", "exited normally"]);
+    assert_shows(&printed, &["stack overflow in task \"tSecond\"", "signal SIGSEGV", "signal SIGALRM"]);
     assert_shows(
         &bench.finish().fails(3, "has not ended").stderr,
         &["takes 4 bytes at 0x10000000", "cannot hold 0x1:"],
@@ -266,6 +269,76 @@ fn what_gdb_writes_is_replayed() {
     desk.run("run bench.toml --local --replay changed --out again").succeeds();
     assert!(desk.read("changed/bus.c10") != desk.read("free/bus.c10"));
     assert!(desk.read("changed/bus.c10") == desk.read("again/bus.c10"));
+}
+
+#[test]
+fn the_console_looks_on_and_writes_during_a_stop_and_gdb_debugs_the_replay() {
+    if !has_gdb() {
+        return;
+    }
+    let desk = obsw("");
+    let mut page = Page::open(&desk, &format!("{SHORT_RUN} --spawn --hold {PORT} --out first"));
+    let address = page.process.word_after("gdb on ");
+    let mut gdb = Raw::attach(&address);
+    let condition: String =
+        "break when obc.blocks_received > 100".bytes().map(|byte| format!("{byte:02x}")).collect();
+    gdb.send(&format!("qRcmd,{condition}"));
+    while !gdb.answer().starts_with("OK") {}
+    gdb.send("c");
+    while !gdb.answer().starts_with("T02") {}
+    let look = || page.ask("frame", json!({"read": ["obc.blocks_received"]}));
+    let stopped = look();
+    assert_eq!(stopped["state"], "held");
+    assert!((101..130).contains(&stopped["values"]["obc.blocks_received"].as_i64().unwrap()), "{stopped}");
+    for verb in ["resume", "hold", "step", "store", "restore"] {
+        page.refuses(json!({"do": verb, "name": "noon"}), "gdb steers");
+    }
+    page.command(json!({"do": "write", "path": "obc.selector", "value": 3}));
+    assert_eq!(look()["time"], stopped["time"]);
+    gdb.send("c");
+    while !gdb.answer().starts_with("W00") {}
+    drop(gdb);
+    wait_until("the run stays at its end", || look()["state"] == "ended");
+    page.command(json!({"do": "store", "name": "end"}));
+    page.end();
+
+    let (bench, address) = serve(&desk, "run bench.toml --local --replay first --out again");
+    let commands = "monitor break when obc.selector == 3; continue; set var selector = 2; print selector; \
+        break ace_interrupt; continue; continue 20; stepi 30; delete; continue";
+    assert_shows(&debug(&desk, "obsw.elf", &address, commands), &["$1 = 3", "exited normally"]);
+    assert_shows(&bench.finish().succeeds().stderr, &["a replay takes only its log's commands"]);
+    desk.assert_same_run("first", "again");
+}
+
+#[test]
+fn a_breakpoint_outlasts_a_replayed_restore() {
+    if !has_gdb() {
+        return;
+    }
+    let desk = obsw("");
+    desk.run("run bench.toml --local --for 100ms --store early").succeeds();
+    desk.run(&format!("{SHORT_RUN} --local --restore early --out first")).succeeds();
+    let (bench, address) = serve(&desk, "run bench.toml --local --replay first --out again");
+    let commands = "break ace_interrupt; continue; monitor time; delete; continue";
+    assert_shows(
+        &debug(&desk, "obsw.elf", &address, commands),
+        &["Breakpoint 1, ", "\n0.10", "exited normally"],
+    );
+    bench.finish().succeeds();
+    desk.assert_same_run("first", "again");
+}
+
+#[test]
+fn a_state_that_is_stored_after_a_kill_runs_on() {
+    if !has_gdb() {
+        return;
+    }
+    let desk = obsw("");
+    let values = |more: &str| desk.run(&format!("{SHORT_RUN} --local --json {more}")).json()["values"].take();
+    let (bench, address) = serve(&desk, &format!("{SHORT_RUN} --local --store killed"));
+    debug(&desk, "obsw.elf", &address, "monitor break when obc.blocks_received > 100; continue; kill");
+    assert_shows(&bench.finish().succeeds().stdout, &["stopped by gdb"]);
+    assert_eq!(values("--restore killed"), values(""));
 }
 
 #[test]

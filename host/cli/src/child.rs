@@ -112,14 +112,13 @@ pub fn work() -> Result<(), Failure> {
     let job = serde_json::from_str(&line).context(NOT_FOR_USERS).map_err(Failure::input)?;
     let interruption = Interruption::default();
     let recording = matches!(job, Job::Repeat(_)).then(|| interruption.clone());
-    std::thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    crate::process::at_end_of_stdin(move || {
         if let Some(run) = recording {
             run.request();
             std::thread::sleep(verify::GRACE);
         }
         process::exit(1)
-    });
+    })?;
     match job {
         Job::Repeat(repetition) => repetition.run(&interruption),
         Job::Node { source, overrides, name, server, keys } => {

@@ -3,6 +3,8 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, anyhow, ensure};
 use flatsat_bench::{Override, Plan};
@@ -17,6 +19,9 @@ pub struct Coverage {
     /// Write the flight software's lines, functions and branches as lcov
     #[arg(id = "coverage", long, value_name = "FILE.info")]
     file: Option<PathBuf>,
+    /// Shared by the runs of one command, whose counts add up.
+    #[arg(skip)]
+    is_cleared: Arc<AtomicBool>,
 }
 
 impl Coverage {
@@ -24,20 +29,30 @@ impl Coverage {
         self.file.is_some()
     }
 
-    /// Empties an earlier report, but nothing else, such as the program.
+    /// Empties an earlier report, when nothing can refuse the command's first run any more.
     pub fn clear(&self) -> Result<(), Failure> {
-        let clear = |path: &Path| {
+        match self.is_cleared.swap(true, Ordering::Relaxed) {
+            true => Ok(()),
+            false => self.with_file(|path| Ok(File::create(path).map(drop)?)),
+        }
+    }
+
+    /// Refuses to replace anything but a report, such as the program.
+    pub fn check(&self) -> Result<(), Failure> {
+        self.with_file(|path| {
             let mut start = Vec::new();
             if path.exists() {
                 ensure!(path.is_file(), "it is not a regular file");
                 File::open(path)?.take(3).read_to_end(&mut start)?;
             }
             ensure!(matches!(&start[..], b"" | b"TN:"), "that would overwrite a file that is not lcov");
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            Ok(File::create(path).map(drop)?)
-        };
+            Ok(path.parent().map_or(Ok(()), fs::create_dir_all)?)
+        })
+    }
+
+    fn with_file(&self, work: impl FnOnce(&Path) -> anyhow::Result<()>) -> Result<(), Failure> {
         let Some(path) = &self.file else { return Ok(()) };
-        clear(path).with_context(|| format!("--coverage {}", path.display())).map_err(Failure::input)
+        work(path).with_context(|| format!("--coverage {}", path.display())).map_err(Failure::input)
     }
 
     /// The plan with the setting `coverage` on each board. It goes as an override, which spawned nodes get too.
@@ -50,6 +65,7 @@ impl Coverage {
         if keys.is_empty() {
             return Err(Failure::input(anyhow!("--coverage needs a model of the kind {KIND}")));
         }
+        self.check()?;
         let value = toml::Value::from(file).to_string();
         let own = keys.iter().map(|key| Override { key: format!("{key}.coverage"), value: value.clone() });
         let overrides = plan.overrides.iter().cloned().chain(own).collect();

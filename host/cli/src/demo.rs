@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use flatsat_bench::{Override, Source};
 use flatsat_campaign::JOURNAL;
+use flatsat_control::Replay;
 use flatsat_kernel::{Speed, Time};
 use flatsat_plugin::{TEMPLATES, Template};
 
@@ -100,9 +101,16 @@ impl Demo {
         {
             options.duration.get_or_insert(WATCHED_FOR);
         }
-        if let Some(&(_, key)) = IDLE_KEYS.iter().find(|(name, _)| *name == self.name)
-            && options.overrides.iter().all(|set| set.key != key)
-        {
+    }
+
+    /// Leaves the choice of pictures to the page's buttons, or to the log of a run that had them.
+    fn rest_own_chooser(&self, options: &mut Options) {
+        let Some(&(_, key)) = IDLE_KEYS.iter().find(|(name, _)| *name == self.name) else { return };
+        let is_idle = match &options.steering.replay {
+            Some(log) => Replay::overrides(log).is_ok_and(|set| set.first() == Some(&format!("{key}=true"))),
+            None => options.console.is_wanted(),
+        };
+        if is_idle && options.overrides.iter().all(|set| set.key != key) {
             options.overrides.insert(0, Override { key: key.into(), value: "true".into() });
         }
     }
@@ -162,6 +170,7 @@ pub fn run(name: &str, jobs: Option<u16>, mut options: Options) -> Result<(), Fa
     if options.console.is_wanted() {
         demo.prepare_for_console(&mut options);
     }
+    demo.rest_own_chooser(&mut options);
     if demo.shows == Shows::Agent {
         terminal::say(format_args!(
             "The WDB agent answers on the forwarded port until the run ends; Ctrl-C ends it. Ask it with:\n  \

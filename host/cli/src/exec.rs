@@ -88,18 +88,23 @@ pub fn run(
     let plan = Plan::parse(source, overrides.collect(), &flatsat_models::registry()).map_err(refusal)?;
     let plan = coverage.apply(plan)?;
     perfetto.check_unused()?;
-    coverage.clear()?;
     let mut bench = plan.build_local().map_err(refusal)?;
+    let wishes = gdb.as_deref().map(|address| flatsat_gdb::Options {
+        address,
+        awaits_exit: true,
+        ..Default::default()
+    });
+    let server = wishes.map(|wishes| crate::run::debugger(wishes, &plan)).transpose()?;
     bench.kernel.add_observer(Box::new(Log));
     perfetto.observe(&mut bench)?;
+    coverage.clear()?;
     let mut kernel = bench.kernel;
     let driver = Driver { end: duration, speed, interruption: catch_interruption()?, ..Default::default() };
-    let report = match &gdb {
+    let report = match server {
         None => driver.run(&mut kernel, |_| {}),
-        Some(address) => {
-            let server = crate::run::debugger(flatsat_gdb::Options { address, ..Default::default() }, &plan)?;
+        Some(server) => {
             let mut session = Session::new(driver.start(&mut kernel, |_| {}), &plan, &bench.files, None);
-            let ending = server.serve(&mut session);
+            let ending = server.serve(&mut &mut session);
             session.finish(ending)
         }
     };

@@ -31,9 +31,17 @@ pub fn catch_interruption() -> Result<Interruption, Failure> {
     Ok(INTERRUPTION.clone())
 }
 
-/// Makes the end of standard input an interruption, so that the process cannot outlive whoever holds
-/// that pipe. Models find standard input empty.
+/// Makes the end of standard input an interruption.
 pub fn end_with_stdin() -> Result<(), Failure> {
+    at_end_of_stdin(|| {
+        INTERRUPTION.request();
+        std::thread::sleep(ORPHAN_GRACE);
+        let _ = kill_process(getpid(), Signal::KILL);
+    })
+}
+
+/// So that the process cannot outlive whoever holds that pipe. Models find standard input empty.
+pub fn at_end_of_stdin(then: impl FnOnce() + Send + 'static) -> Result<(), Failure> {
     let take = || -> io::Result<File> {
         let pipe = io::stdin().as_fd().try_clone_to_owned()?;
         rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
@@ -42,9 +50,7 @@ pub fn end_with_stdin() -> Result<(), Failure> {
     let mut pipe = take().context("cannot watch standard input").map_err(Failure::run)?;
     std::thread::spawn(move || {
         let _ = io::copy(&mut pipe, &mut io::sink());
-        INTERRUPTION.request();
-        std::thread::sleep(ORPHAN_GRACE);
-        kill_process(getpid(), Signal::KILL)
+        then();
     });
     Ok(())
 }

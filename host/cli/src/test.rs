@@ -83,7 +83,7 @@ impl Options {
             .map(|path| folder::create_report(path, folder::JUNIT))
             .transpose()
             .map_err(Failure::input)?;
-        self.coverage.clear()?;
+        self.coverage.check()?;
         let interruption = catch_interruption()?;
         let results = Arc::new(Results {
             files: files.iter().map(|path| path.display().to_string()).collect(),

@@ -113,7 +113,11 @@ export function mountControls(bar) {
   const lateness = readout("lateness", "Lateness p50 / p99 / max");
   const progress = el("progress", { "aria-label": "Part of the duration that has run", hidden: true });
   const group = (...children) => el("div", { class: "row" }, children);
-  bar.append(state, readouts, group(buttons.run, buttons.hold, buttons.step, speed.select), group(buttons.store, buttons.restore, buttons.end), progress);
+  const marks = [
+    [bench.replayed, "REPLAY", "The run takes only its log's commands"],
+    [bench.debugged, "GDB STEERS", "Stop, step and continue the run in gdb"],
+  ].flatMap(([is, text, title]) => (is ? [el("span", { class: "badge", title }, text)] : []));
+  bar.append(state, ...marks, readouts, group(buttons.run, buttons.hold, buttons.step, speed.select), group(buttons.store, buttons.restore, buttons.end), progress);
   bar.hidden = false;
 
   const showState = (name) => {
@@ -126,6 +130,10 @@ export function mountControls(bar) {
     buttons.run.disabled ||= name !== "held";
     buttons.step.disabled ||= name === "finished";
     buttons.hold.disabled ||= name !== "running";
+    buttons.restore.disabled ||= bench.replayed;
+    if (bench.debugged && name !== "finished") {
+      for (const control of Object.values(buttons)) control.disabled ||= control !== buttons.end;
+    }
   };
   document.addEventListener("link", ({ detail }) => detail === "lost" && showState("lost"));
 

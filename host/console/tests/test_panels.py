@@ -42,9 +42,17 @@ def test_moon_on_the_page_is_the_payloads_and_looking_changes_nothing(console, p
 
     commands = (tmp_path / "watched/commands.jsonl").read_text().splitlines()[1:]
     assert len(commands) == 2 and "obc.selector" in commands[0], commands
-    run_flatsat("demo", "--replay", "watched", "--set", "models.operator.idle=true", "--out", "unwatched")
+    run_flatsat("demo", "--replay", "watched", "--out", "unwatched")
     for file in ["bus.c10", "values.csv", "images/moon.png"]:
         assert (tmp_path / "watched" / file).read_bytes() == (tmp_path / "unwatched" / file).read_bytes()
+
+    flatsat = console("demo", "--replay", "watched", "--speed", "max", "--hold", "--out", "replayed")
+    expect(page.get_by_text("REPLAY", exact=True)).to_be_visible()
+    press(page, "Mars")
+    expect(page.get_by_text("a replay takes only its log's commands")).to_be_visible()
+    press(page, "Run")
+    assert picture_on(page, moon.size) == moon.tobytes()
+    end(page, flatsat)
 
 
 @pytest.mark.parametrize("demo", ["camera", "obsw"])

@@ -1,6 +1,9 @@
 """The page's frame: control bar, log, topology, model shop, and what it says when the link is lost."""
 
+import os
+import pty
 import re
+import subprocess
 from urllib.parse import urlsplit
 
 import pytest
@@ -297,3 +300,20 @@ def test_a_real_unit_stands_out(held, page):
     wheel = page.get_by_role("group", name="wheel", exact=True)
     expect(wheel).to_contain_text(MARKUP + "◆ REAL")
     expect(page.get_by_role("group", name="bc", exact=True)).not_to_contain_text("REAL")
+
+
+def test_a_short_run_that_a_person_starts_stays_for_them(binary, run_flatsat, page, tmp_path):
+    run_flatsat("new", ".", "--from", "signals")
+    screen, terminal = pty.openpty()
+    command = [binary, "run", "bench.toml", "--local", "--for", "1ms", "--console"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=terminal) as flatsat:
+        os.close(terminal)
+        try:
+            with open(screen) as lines:
+                page.goto(next(line for line in lines if "console on " in line).split()[-1])
+                expect(page.locator("#state")).to_contain_text("AT THE END")
+                flatsat.terminate()
+                assert flatsat.wait() == 0
+        finally:
+            flatsat.kill()
+    assert '"ending": "duration"' in next(tmp_path.glob("runs/*/summary.json")).read_text()

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use flatsat_bench::Plan;
-use flatsat_kernel::{Ending, Pause, Position, Rejection, Time};
+use flatsat_bench::{ModelPlan, Plan};
+use flatsat_kernel::{Condition, Ending, Pause, Rejection, Time};
+use flatsat_store::keys_without_effect;
 use serde::de::DeserializeOwned;
 
 use crate::Session;
@@ -18,6 +19,10 @@ pub struct Replay {
     reader: BufReader<File>,
     line: Vec<u8>,
     number: u64,
+    /// The line whose time has not come yet.
+    pending: Option<Line<'static>>,
+    /// Set once the log is at its end.
+    pub(crate) ending: Option<Ending>,
 }
 
 impl Replay {
@@ -33,9 +38,12 @@ impl Replay {
             format!("this flatsat reads format {FORMAT}, not {}", theirs.format)
         } else if theirs.bench_sha256 != ours.bench_sha256 && !allows_changes {
             format!("the log is of another bench: the text of {} differed from {}", theirs.bench, ours.bench)
-        } else if theirs.set != ours.set {
+        } else if decisive(&theirs.set, plan) != decisive(&ours.set, plan) {
             // They are not taken over, since a setting can name code.
-            format!("the log is of another bench: give the same --set as it had, {:?}", theirs.set)
+            format!(
+                "the log is of another bench: give the same --set as it had, {:?}",
+                decisive(&theirs.set, plan)
+            )
         } else {
             (plan.setup.seed, plan.duration) = (theirs.seed, theirs.duration_ns.map(Time::from_nanos));
             plan.site.is_continued |= theirs.is_continued;
@@ -55,21 +63,37 @@ impl Replay {
         }
     }
 
+    /// The `--set` options that the log's run had, each as `KEY=VALUE`.
+    pub fn overrides(path: &Path) -> Result<Vec<String>, String> {
+        Ok(Self::begin(path)?.1.set)
+    }
+
     fn begin(path: &Path) -> Result<(Self, Header), String> {
         let file = if path.is_dir() { path.join(COMMANDS) } else { path.into() };
         let opened = File::open(&file).map_err(|error| format!("{}: {error}", file.display()))?;
-        let mut replay = Self { file, reader: BufReader::new(opened), line: Vec::new(), number: 0 };
+        let reader = BufReader::new(opened);
+        let mut replay = Self { file, reader, line: Vec::new(), number: 0, pending: None, ending: None };
         let header = replay.next()?.ok_or_else(|| replay.blame("the log has no whole line"))?;
         Ok((replay, header))
     }
 
-    /// A log that cannot be followed fails the run.
-    pub fn drive(mut self, session: &mut Session) -> Ending {
+    /// Runs as [`Session::advance`] does, and gives the commands that are due by `to`. A log that cannot be
+    /// followed fails the run.
+    pub(crate) fn advance(
+        &mut self,
+        session: &mut Session,
+        to: Time,
+        mut condition: Option<Condition>,
+    ) -> Pause {
         loop {
-            match self.follow(session) {
+            if let Some(ending) = &self.ending {
+                return Pause::Ended(ending.clone());
+            }
+            match self.follow(session, to, condition.as_mut().map(|holds| &mut **holds as Condition)) {
                 Ok(None) => {}
-                Ok(Some(ending)) => return ending,
-                Err(cause) => return Ending::Failed(session.abort(cause)),
+                Ok(Some(pause)) => return pause,
+                Err(Rejection::Refused(cause)) => self.ending = Some(Ending::Failed(session.abort(cause))),
+                Err(Rejection::Failed(failure)) => self.ending = Some(Ending::Failed(failure)),
             }
         }
     }
@@ -103,19 +127,41 @@ impl Replay {
         }
     }
 
-    /// Carries out one line.
-    fn follow(&mut self, session: &mut Session) -> Result<Option<Ending>, String> {
-        let Some(line) = self.next::<Line>()? else {
-            return Ok(Some(Ending::Stopped(Self::CUT_OFF.into())));
+    /// Carries out one line, unless the run pauses before it is due.
+    fn follow(
+        &mut self,
+        session: &mut Session,
+        to: Time,
+        condition: Option<Condition>,
+    ) -> Result<Option<Pause>, Rejection> {
+        let line = match self.pending.take() {
+            None => self.next::<Line>().map_err(Rejection::Refused)?,
+            pending => pending,
         };
-        match reach(session, line.position()).and_then(|early| match early {
-            None => self.act(session, line.action),
-            early => Ok(early),
-        }) {
-            Ok(ending) => Ok(ending),
-            Err(Rejection::Refused(cause)) => Err(self.blame(cause)),
-            Err(Rejection::Failed(failure)) => Ok(Some(Ending::Failed(failure))),
+        let Some(line) = line else {
+            self.ending = Some(Ending::Stopped(Self::CUT_OFF.into()));
+            return Ok(None);
+        };
+        let position = line.position();
+        let pause = session.runner.advance(to.min(position.time), condition);
+        let is_early = matches!(
+            pause,
+            Pause::Woken | Pause::Condition | Pause::Ended(Ending::Interrupted | Ending::Failed(_))
+        );
+        if is_early || (to < position.time && pause == Pause::Reached) {
+            self.pending = Some(line);
+            return Ok(Some(pause));
         }
+        session.runner.kernel.run_to(position)?;
+        let acted = match session.now() {
+            now if now == position.time => self.act(session, line.action),
+            now => Err(Rejection::Refused(format!("this is for {}, but the run is at {now}", position.time))),
+        };
+        self.ending = acted.map_err(|rejection| match rejection {
+            Rejection::Refused(cause) => Rejection::Refused(self.blame(cause)),
+            failed => failed,
+        })?;
+        Ok(None)
     }
 
     fn act(&self, session: &mut Session, action: Action) -> Result<Option<Ending>, Rejection> {
@@ -151,18 +197,11 @@ impl Replay {
     }
 }
 
-/// Runs to the position, or gives the ending that came between.
-fn reach(session: &mut Session, position: Position) -> Result<Option<Ending>, Rejection> {
-    loop {
-        match session.advance(position.time, None) {
-            Pause::Woken => {}
-            Pause::Ended(ending @ (Ending::Interrupted | Ending::Failed(_))) => return Ok(Some(ending)),
-            _ => break,
-        }
-    }
-    session.runner.kernel.run_to(position)?;
-    match session.now() {
-        now if now == position.time => Ok(None),
-        now => Err(Rejection::Refused(format!("this is for {}, but the run is at {now}", position.time))),
-    }
+/// Those overrides that can change a result, unlike the one that `--coverage` makes.
+fn decisive<'a>(overrides: &'a [String], plan: &Plan) -> Vec<&'a String> {
+    let of_model = |model: &ModelPlan| -> Vec<_> {
+        keys_without_effect(model).map(|key| format!("{}.{key}=", model.key)).collect()
+    };
+    let idle: Vec<_> = plan.models.iter().flat_map(of_model).collect();
+    overrides.iter().filter(|set| !idle.iter().any(|start| set.starts_with(start))).collect()
 }

@@ -11,6 +11,7 @@ use flatsat_kernel::{
 use flatsat_stimuli::Injector;
 use flatsat_store::Identity;
 
+use crate::Replay;
 use crate::log::{Action, Hashes, Log, RESTORED, restored_file};
 
 /// A routine or an interrupt service, found once by its path.
@@ -34,6 +35,8 @@ pub struct Session<'k> {
     log: Option<Log>,
     /// How many states the folder keeps.
     restored: u64,
+    /// It is taken out while it gives its own commands.
+    replay: Option<Box<Replay>>,
 }
 
 /// An integer serves where a float is wanted.
@@ -48,12 +51,21 @@ impl<'k> Session<'k> {
     /// Logs to `folder`, if there is one. If that fails, the run has failed.
     pub fn new(runner: Runner<'k>, plan: &Plan, files: &Hashes, folder: Option<&Path>) -> Self {
         let identity = Identity::of(plan, files);
-        let mut session = Self { runner, end: plan.duration, identity, log: None, restored: 0 };
+        let mut session = Self { runner, end: plan.duration, identity, log: None, restored: 0, replay: None };
         match folder.map(|folder| Log::create(folder, plan, files)).transpose() {
             Ok(log) => session.log = log,
             Err(cause) => drop(session.abort(cause)),
         }
         session
+    }
+
+    /// From now on the run takes its commands and its end from the log, whoever advances it.
+    pub fn follow(&mut self, replay: Replay) {
+        self.replay = Some(Box::new(replay));
+    }
+
+    pub fn is_replay(&self) -> bool {
+        self.replay.is_some()
     }
 
     /// For the model shop, the clock, and finding fields.
@@ -116,8 +128,8 @@ impl<'k> Session<'k> {
 
     /// Adds a stimulus, whose times count from now. Gives its name.
     pub fn inject(&mut self, stimulus: &toml::Table) -> Result<String, Rejection> {
+        let position = self.command_position()?;
         let kernel = &mut *self.runner.kernel;
-        let position = kernel.position()?;
         let outcome = match kernel.with_overseer(|injector: &mut Injector, cx| injector.inject(stimulus, cx))
         {
             Ok(outcome) => {
@@ -135,7 +147,10 @@ impl<'k> Session<'k> {
     /// condition, which may only read, is asked after each instant. Call again after [`Pause::Woken`].
     #[inline]
     pub fn advance(&mut self, to: Time, condition: Option<Condition>) -> Pause {
-        self.runner.advance(to, condition)
+        let Some(mut replay) = self.replay.take() else { return self.runner.advance(to, condition) };
+        let pause = replay.advance(self, to, condition);
+        self.replay = Some(replay);
+        pause
     }
 
     /// See [`Runner::hold`].
@@ -181,7 +196,7 @@ impl<'k> Session<'k> {
 
     /// Why the run cannot go on, if it cannot.
     pub fn ending(&self) -> Option<Ending> {
-        self.runner.ending()
+        self.replay.as_ref().and_then(|replay| replay.ending.clone()).or_else(|| self.runner.ending())
     }
 
     pub fn set_speed(&mut self, speed: Speed) -> Result<(), Rejection> {
@@ -209,7 +224,7 @@ impl<'k> Session<'k> {
 
     /// Goes back, or on, to a state. The run's folder keeps a copy of it for replays.
     pub fn restore_snapshot(&mut self, snapshot: &Snapshot) -> Result<(), Rejection> {
-        let position = self.runner.kernel.position()?;
+        let position = self.command_position()?;
         self.runner.kernel.restore(snapshot)?;
         self.note_restore(position, Self::store)
     }
@@ -220,7 +235,7 @@ impl<'k> Session<'k> {
 
     /// Like [`restore_snapshot`](Self::restore_snapshot), from a file.
     pub fn restore(&mut self, file: &Path) -> Result<(), Rejection> {
-        let position = self.runner.kernel.position()?;
+        let position = self.command_position()?;
         flatsat_store::restore(self.runner.kernel, &self.identity, file)?;
         self.note_restore(position, |_, copy| {
             fs::copy(file, copy).map(drop).map_err(|error| Rejection::Refused(error.to_string()))
@@ -254,10 +269,22 @@ impl<'k> Session<'k> {
         self.runner.kernel.give_up(cause.clone()).err().unwrap_or(Failure { time, cause })
     }
 
+    /// Where a command that can change a result would take effect.
+    #[inline]
+    fn command_position(&mut self) -> Result<Position, Rejection> {
+        match self.replay {
+            Some(_) => Err(Rejection::Refused(
+                "a replay takes only its log's commands; to try others, store its state and restore that in a new run"
+                    .into(),
+            )),
+            None => Ok(self.runner.kernel.position()?),
+        }
+    }
+
     /// `name` is that of the entry point or event.
     fn obey(&mut self, command: Command, name: &str) -> Result<Value, Rejection> {
+        let position = self.command_position()?;
         let kernel = &mut *self.runner.kernel;
-        let position = kernel.position()?;
         let outcome = kernel.obey(command);
         let Some(log) = self.log.as_mut().filter(|_| !matches!(outcome, Err(Rejection::Refused(_)))) else {
             return outcome;

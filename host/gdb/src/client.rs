@@ -96,11 +96,13 @@ impl<'s, 'k> Client<'s, 'k> {
     }
 
     /// Tells a gdb that waits for a stop how the run has ended.
-    pub fn report_end(self, debuggee: &mut Debuggee<'s, 'k>, ending: &Ending) {
+    pub fn report_end(self, debuggee: &mut Debuggee<'s, 'k>, ending: &Ending, awaits_exit: bool) {
         let Machine::Running(mut stub) = self.0 else { return };
         let reason = match (ending, debuggee.exit_status()) {
             (Ending::Failed(_), 0) => MultiThreadStopReason::<u32>::Terminated(Signal::SIGABRT),
             (Ending::Interrupted, 0) => MultiThreadStopReason::Terminated(Signal::SIGINT),
+            (Ending::Duration, 0) if awaits_exit => MultiThreadStopReason::Terminated(Signal::SIGALRM),
+            (Ending::Idle, 0) if awaits_exit => MultiThreadStopReason::Terminated(Signal::SIGABRT),
             (_, status) => MultiThreadStopReason::Exited(status),
         };
         stub.borrow_conn().print(&format!("The run has ended at {}: {ending}", debuggee.session.now()));

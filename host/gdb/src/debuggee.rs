@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use flatsat_control::Session;
+use flatsat_control::Seat;
 use flatsat_kernel::{Context, FieldType, Kernel, Pause, Time};
 use flatsat_leon3::{Leon3, StopReason, Task};
 use gdbstub::arch::Registers;
@@ -42,7 +42,7 @@ pub fn exit_status(kernel: &Kernel, processor: &str) -> u8 {
 }
 
 pub struct Debuggee<'s, 'k> {
-    pub session: &'s mut Session<'k>,
+    pub session: &'s mut dyn Seat<'k>,
     pub breaks: Rc<RefCell<Breaks>>,
     pub order: Order,
     name: String,
@@ -65,7 +65,7 @@ pub struct Debuggee<'s, 'k> {
 
 impl<'s, 'k> Debuggee<'s, 'k> {
     pub fn new(
-        session: &'s mut Session<'k>,
+        session: &'s mut dyn Seat<'k>,
         name: &str,
         hazard: Option<String>,
         say: fn(&str),

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use flatsat_bench::Plan;
-use flatsat_control::Session;
+use flatsat_control::{Seat, Session};
 use flatsat_kernel::{Ending, Pause};
 
 use crate::client::{Client, Parting};
@@ -23,6 +23,8 @@ pub struct Options<'a> {
     pub is_local: bool,
     /// Whether a bench that is armed, or has real hardware, may be stopped from the start.
     pub allows_stops: bool,
+    /// Whether the program is meant to exit, so that any other end of the run is no success.
+    pub awaits_exit: bool,
 }
 
 /// A bound address, at which gdb is not answered yet.
@@ -32,21 +34,22 @@ pub struct Server {
     processor: String,
     is_armed: bool,
     allows_stops: bool,
+    awaits_exit: bool,
     say: fn(&str),
 }
 
 impl Server {
     /// `say` tells the user a line.
     pub fn bind(options: Options, plan: &Plan, say: fn(&str)) -> Result<Self, String> {
-        let Options { address, processor, is_local, allows_stops } = options;
+        let Options { address, processor, is_local, allows_stops, awaits_exit } = options;
         let (listener, address) =
             listen(address).map_err(|error| format!("cannot serve gdb on {address}: {error}"))?;
         let processor = choose(plan, processor, is_local)?;
-        Ok(Self { listener, address, processor, is_armed: plan.site.armed, allows_stops, say })
+        Ok(Self { listener, address, processor, is_armed: plan.site.armed, allows_stops, awaits_exit, say })
     }
 
     /// Drives the run to its end, for one gdb after another.
-    pub fn serve(self, session: &mut Session) -> Ending {
+    pub fn serve(self, session: &mut dyn Seat) -> Ending {
         let (waker, (_ticks_while_held, dropped)) = (session.waker(), mpsc::channel::<()>());
         std::thread::spawn(move || {
             while dropped.recv_timeout(GLANCE) == Err(RecvTimeoutError::Timeout) {
@@ -74,8 +77,10 @@ impl Server {
             }
         };
         if let Some(client) = client {
-            client.report_end(&mut debuggee, &ending);
+            client.report_end(&mut debuggee, &ending, self.awaits_exit);
         }
+        // What is stored or run from here on must not find the processor stopped.
+        debuggee.set_free();
         ending
     }
 
@@ -95,7 +100,8 @@ impl Server {
         }
         self.converse(debuggee, client)?;
         self.admit(debuggee, client);
-        Ok(())
+        let is_halted = debuggee.is_halted();
+        debuggee.session.give_turn(is_halted)
     }
 
     fn converse<'s, 'k>(

@@ -10,7 +10,7 @@ use std::path::Path;
 
 use flatsat_kernel::{Kernel, Rejection, Snapshot, pack, unpack};
 
-pub use identity::Identity;
+pub use identity::{Identity, keys_without_effect};
 
 /// Writes the kernel's state to `path`, whole or not at all, and gives the file's size. It replaces an
 /// earlier stored state, but no other file.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use flatsat_bench::Plan;
 use flatsat_console::Serving;
 use flatsat_console::layout::Layout;
-use flatsat_console::run::{Places, Run};
-use flatsat_control::{Closing, Holding, Reception, Service};
+use flatsat_console::run::{Circumstances, Run};
+use flatsat_control::{Closing, Debugger, Holding, Reception, Service};
 use flatsat_kernel::Kernel;
 use flatsat_simnet::{Notice, Notify};
 
@@ -85,7 +85,13 @@ impl Clients {
     }
 
     /// The kernel has its recorder, and has not started.
-    pub fn pilot<'a>(&'a self, plan: &'a Plan, kernel: &mut Kernel, nodes: &Nodes) -> Pilot<'a> {
+    pub fn pilot<'a>(
+        &'a self,
+        plan: &'a Plan,
+        kernel: &mut Kernel,
+        nodes: &Nodes,
+        debugger: Option<Debugger<'a>>,
+    ) -> Pilot<'a> {
         if let Some(console) = &self.console {
             console.run.listen_to_buses(plan, kernel, !console.shows_failure);
         }
@@ -96,13 +102,21 @@ impl Clients {
                 terminal::say(format_args!("control on {}", service.address()));
             }
             if let Some(Console { run, serving, layout, is_announced, .. }) = &self.console {
-                let places = Places { has_nodes, real: summary::real_units(plan, session.kernel()) };
-                run.begin(plan, session, &places, layout, reception.client());
+                let circumstances = Circumstances {
+                    has_nodes,
+                    real: summary::real_units(plan, session.kernel()),
+                    is_debugged: debugger.is_some(),
+                    is_replayed: session.is_replay(),
+                };
+                run.begin(plan, session, &circumstances, layout, reception.client());
                 if !is_announced {
                     console::announce(serving.url());
                 }
+                if self.holding.at_end {
+                    terminal::say("the run will stay at its end, until End on the page or Ctrl-C");
+                }
             }
-            let (ending, closing) = reception.serve(session, self.holding, service);
+            let (ending, closing) = reception.serve(session, self.holding, service, debugger);
             self.closing.get_or_init(|| closing);
             ending
         })

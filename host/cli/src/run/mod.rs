@@ -9,12 +9,13 @@ mod recorder;
 mod summary;
 
 use std::fmt::Display;
+use std::io::{IsTerminal, stderr};
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
 use flatsat_bench::{Bench, Override, Plan, Source};
 use flatsat_campaign::Trial;
-use flatsat_control::{Replay, Session};
+use flatsat_control::{Debugger, Replay, Session};
 use flatsat_kernel::{Driver, Ending, FieldType, Interruption, Kernel, Report, Speed, Time, parse_duration};
 use flatsat_properties::Judge;
 
@@ -116,7 +117,9 @@ pub fn name_of(bench: &Path) -> String {
     stem.or_else(folder).map_or("bench".into(), |name| name.to_string_lossy().into_owned())
 }
 
-pub fn run(source: Source, name: &str, options: Options) -> Result<(), Failure> {
+pub fn run(source: Source, name: &str, mut options: Options) -> Result<(), Failure> {
+    // Else a short run would be over before a person has opened its page.
+    options.steering.stays |= options.console.is_wanted() && stderr().is_terminal();
     let outcome = conduct(source, name, &options, &catch_interruption()?, None)?;
     terminal::print(if options.json { &outcome.json as &dyn Display } else { &outcome.text })?;
     outcome.status()
@@ -142,30 +145,26 @@ pub fn conduct(
     plan.site.is_continued = options.steering.stores();
     options.out.as_deref().map_or(Ok(()), folder::check_unused)?;
     options.perfetto.check_unused()?;
-    // Whoever brings a pilot adds up several runs, and has cleared it once for all.
-    if pilot.is_none() {
-        options.coverage.clear()?;
-    }
+    let replay = options.steering.open_replay(&mut plan)?;
     // Dropped last, so that the recordings do not wait for clients.
-    let mut clients = if pilot.is_none() { Clients::bind(options, &plan)? } else { None };
-    let pilot = match pilot {
-        Some(pilot) => Some(pilot),
-        None => Steering::pilot(options, &mut plan)?,
-    };
+    let mut clients = Clients::bind(options, &plan)?;
+    let debugger = Steering::debugger(options, &plan)?;
     let notices = clients.as_ref().map_or_else(terminal::network_notices, Clients::notices);
     let (bench, nodes) =
         options.placement.build(&mut plan, interruption, notices, options.steering.control.is_some())?;
     let checked = clients.as_mut().map_or(Ok(()), |clients| clients.read_layout(&plan, &bench.kernel));
     let checked = checked.and_then(|()| options.steering.check_files(&bench));
-    let crew = Crew { pilot, clients: clients.as_ref() };
+    let crew = Crew { pilot, debugger, replay, clients: clients.as_ref() };
     let outcome = checked.and_then(|()| run_bench(&plan, bench, &nodes, interruption, name, options, crew));
     nodes.dismiss(outcome.as_ref().map(|outcome| Some(&outcome.report.ending)));
     outcome
 }
 
-/// Who drives a run. Without either, the bench runs by itself.
+/// Who drives a run. Without any of them, the bench runs by itself.
 struct Crew<'a> {
     pilot: Option<Pilot<'a>>,
+    debugger: Option<Debugger<'a>>,
+    replay: Option<Replay>,
     clients: Option<&'a Clients>,
 }
 
@@ -176,7 +175,7 @@ fn run_bench(
     interruption: &Interruption,
     name: &str,
     options: &Options,
-    Crew { pilot, clients }: Crew,
+    Crew { pilot, debugger, replay, clients }: Crew,
 ) -> Result<Outcome, Failure> {
     let folder = match &options.out {
         Some(out) => Some(out.clone()),
@@ -188,14 +187,16 @@ fn run_bench(
     let log = recorder.log();
     bench.kernel.add_observer(Box::new(recorder));
     options.perfetto.observe(&mut bench)?;
-    let pilot = match clients {
-        Some(clients) => Some(clients.pilot(plan, &mut bench.kernel, nodes)),
-        None => pilot.map(|pilot| pilot as Pilot),
+    options.coverage.clear()?;
+    // A debugger, or a page that only looks on, lets the run end as it would by itself.
+    let ends_by_itself =
+        pilot.is_none() && replay.is_none() && options.steering.control.is_none() && !options.steering.hold;
+    let pilot = match (clients, debugger) {
+        (Some(clients), debugger) => Some(clients.pilot(plan, &mut bench.kernel, nodes, debugger)),
+        (None, Some(debugger)) => Some(Box::new(|mut session: &mut Session| debugger(&mut session)) as Pilot),
+        (None, None) => pilot.map(|pilot| pilot as Pilot),
     };
-    // A page that only looks on lets the run end as it would by itself.
-    let is_watched =
-        clients.is_some() && options.steering.control.is_none() && !options.steering.holding().at_end;
-    if (pilot.is_none() || options.steering.debugs() || is_watched) && plan.duration.is_none() {
+    if ends_by_itself && plan.duration.is_none() {
         let judged = bench.kernel.with_overseer(|judge: &mut Judge, _| judge.stop_when_decided(true));
         match judged.map_err(Failure::run)? {
             _ if bench.kernel.shop().iter().any(|model| model.stops) => {}
@@ -211,13 +212,14 @@ fn run_bench(
         tolerance: plan.tolerance,
         interruption: interruption.clone(),
     };
-    let is_commanded =
-        pilot.is_some() || options.steering.restores() || !gateways::of(&bench.kernel).is_empty();
+    let is_commanded = pilot.is_some()
+        || replay.is_some()
+        || options.steering.restores()
+        || !gateways::of(&bench.kernel).is_empty();
     let log_folder = folder.as_deref().filter(|_| is_commanded);
     let (report, steered) = with_progress(plan, &mut bench.kernel, |kernel, show| {
-        options
-            .steering
-            .drive(Session::new(driver.start(kernel, show), plan, &bench.files, log_folder), pilot)
+        let session = Session::new(driver.start(kernel, show), plan, &bench.files, log_folder);
+        options.steering.drive(session, replay, pilot)
     });
 
     let mut log = log.borrow_mut();

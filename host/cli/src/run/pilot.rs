@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use flatsat_bench::{Bench, Plan};
-use flatsat_control::{Holding, Replay, Session};
+use flatsat_control::{Debugger, Holding, Replay, Session};
 use flatsat_kernel::{Ending, Report};
 
 use super::{Options, gateways};
@@ -21,13 +21,13 @@ pub struct Steering {
     pub control: Option<String>,
     /// Start held, and hold at the end until a client ends the run
     #[arg(long, requires = "clients")]
-    hold: bool,
+    pub hold: bool,
     /// Whether the run stays at its end until a client ends it, though it does not start held.
     #[arg(skip)]
     pub stays: bool,
     /// Repeat the run whose folder, or commands.jsonl, this is
-    #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["control", "console", "restore", "duration", "seed"])]
-    replay: Option<PathBuf>,
+    #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["restore", "duration", "seed"])]
+    pub replay: Option<PathBuf>,
     /// Replay although the bench file, a program, library or table has changed since
     #[arg(long, requires = "replay")]
     allow_changed_files: bool,
@@ -38,7 +38,7 @@ pub struct Steering {
     #[arg(long, value_name = "FILE")]
     store: Option<PathBuf>,
     /// Wait at the first instruction for gdb, on this loopback address or port
-    #[arg(long, value_name = "ADDR", conflicts_with_all = ["control", "console", "replay"], help_heading = "Debugging")]
+    #[arg(long, value_name = "ADDR", help_heading = "Debugging")]
     gdb: Option<String>,
     /// The processor that gdb debugs, if there are several
     #[arg(long, value_name = "NAME", requires = "gdb", help_heading = "Debugging")]
@@ -55,22 +55,23 @@ pub fn debugger(options: flatsat_gdb::Options, plan: &Plan) -> Result<flatsat_gd
 }
 
 impl Steering {
-    /// The debugger or the replay that the options ask for.
-    pub fn pilot<'a>(options: &Options, plan: &mut Plan) -> Result<Option<Pilot<'a>>, Failure> {
-        if let Some(address) = &options.steering.gdb {
-            let wishes = flatsat_gdb::Options {
-                address,
-                processor: options.steering.gdb_model.as_deref(),
-                is_local: options.placement.local,
-                allows_stops: options.steering.gdb_allow_stops,
-            };
-            let server = debugger(wishes, plan)?;
-            return Ok(Some(Box::new(|session| server.serve(session))));
-        }
-        let Some(log) = &options.steering.replay else { return Ok(None) };
-        let replay = Replay::open(log, plan, options.steering.allow_changed_files)
-            .map_err(|cause| Failure::input(anyhow!(cause)))?;
-        Ok(Some(Box::new(|session| replay.drive(session))))
+    pub fn debugger(options: &Options, plan: &Plan) -> Result<Option<Debugger<'static>>, Failure> {
+        let Some(address) = &options.steering.gdb else { return Ok(None) };
+        let wishes = flatsat_gdb::Options {
+            address,
+            processor: options.steering.gdb_model.as_deref(),
+            is_local: options.placement.local,
+            allows_stops: options.steering.gdb_allow_stops,
+            awaits_exit: false,
+        };
+        let server = debugger(wishes, plan)?;
+        Ok(Some(Box::new(|seat| server.serve(seat))))
+    }
+
+    /// The plan takes the log's seed and duration.
+    pub fn open_replay(&self, plan: &mut Plan) -> Result<Option<Replay>, Failure> {
+        let opened = self.replay.as_ref().map(|log| Replay::open(log, plan, self.allow_changed_files));
+        opened.transpose().map_err(|cause| Failure::input(anyhow!(cause)))
     }
 
     /// Refuses a replay on other files than its run had.
@@ -79,11 +80,6 @@ impl Steering {
         Replay::check_files(log, &bench.files).map_err(|cause| {
             Failure::input(anyhow!("{cause}; to replay all the same, give --allow-changed-files"))
         })
-    }
-
-    /// A debugger lets the run end as it would by itself.
-    pub fn debugs(&self) -> bool {
-        self.gdb.is_some()
     }
 
     pub fn holding(&self) -> Holding {
@@ -99,10 +95,18 @@ impl Steering {
     }
 
     /// Also says whether the states could be restored and stored.
-    pub fn drive(&self, mut session: Session, pilot: Option<Pilot>) -> (Report, Result<(), Failure>) {
+    pub fn drive(
+        &self,
+        mut session: Session,
+        replay: Option<Replay>,
+        pilot: Option<Pilot>,
+    ) -> (Report, Result<(), Failure>) {
         if let Err(refusal) = self.prepare(&mut session) {
             let ending = Ending::Stopped("a refusal at the start".into());
             return (session.finish(ending), Err(Failure::input(refusal)));
+        }
+        if let Some(replay) = replay {
+            session.follow(replay);
         }
         let ending = match pilot {
             Some(pilot) => pilot(&mut session),

@@ -8,12 +8,14 @@ use serde_json::{Value, json};
 
 use crate::layout::Layout;
 
-/// Where the models really are, which the bench file alone does not say.
-pub struct Places<'a> {
-    /// Whether those placed on nodes run there.
+/// What the bench file alone does not say of a run.
+pub struct Circumstances<'a> {
+    /// Whether the models placed on nodes run there.
     pub has_nodes: bool,
     /// The models that are, or reach, real hardware.
     pub real: Vec<&'a str>,
+    pub is_debugged: bool,
+    pub is_replayed: bool,
 }
 
 /// By path. JSON alone cannot tell bytes from text.
@@ -50,15 +52,18 @@ pub fn joining(plan: &Plan) -> Value {
     json!({"mode": "joining", "id": "joining", "title": plan.source.name, "armed": plan.site.armed, "nodes": nodes})
 }
 
-pub fn whole(plan: &Plan, kernel: &Kernel, places: &Places, layout: &Layout) -> Value {
-    let placed = plan.models.iter().filter(|_| places.has_nodes);
+pub fn whole(plan: &Plan, kernel: &Kernel, circumstances: &Circumstances, layout: &Layout) -> Value {
+    let placed = plan.models.iter().filter(|_| circumstances.has_nodes);
     let nodes: HashMap<_, _> = placed.filter_map(|model| Some((&model.name, model.at.as_deref()?))).collect();
-    let models = (kernel.shop().iter())
-        .map(|one| model(one, nodes.get(&one.name).copied(), places.real.contains(&one.name.as_str())));
+    let models = (kernel.shop().iter()).map(|one| {
+        model(one, nodes.get(&one.name).copied(), circumstances.real.contains(&one.name.as_str()))
+    });
     json!({
         "mode": "run",
         "title": plan.source.name,
         "armed": plan.site.armed,
+        "debugged": circumstances.is_debugged,
+        "replayed": circumstances.is_replayed,
         "mission_offset": plan.setup.mission_time(Time::ZERO).as_secs_f64(),
         "models": models.collect::<Value>(),
         "layout": layout,

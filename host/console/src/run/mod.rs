@@ -17,7 +17,7 @@ use serde_json::{Map, Value, json};
 use crate::layout::Layout;
 use crate::monitor::Live;
 use crate::{Backend, glance, lock, parse};
-pub use hello::Places;
+pub use hello::Circumstances;
 use hello::Types;
 
 /// A page that has not asked for this long is taken to be closed.
@@ -85,12 +85,19 @@ impl Run {
     }
 
     /// The kernel has been initialised.
-    pub fn begin(&self, plan: &Plan, session: &Session, places: &Places, layout: &Layout, control: Client) {
+    pub fn begin(
+        &self,
+        plan: &Plan,
+        session: &Session,
+        circumstances: &Circumstances,
+        layout: &Layout,
+        control: Client,
+    ) {
         if let Some(monitor) = self.monitor.get() {
             monitor.begin(session.waker());
         }
         let kernel = session.kernel();
-        let (hello, types) = (hello::whole(plan, kernel, places, layout), Types::of(kernel));
+        let (hello, types) = (hello::whole(plan, kernel, circumstances, layout), Types::of(kernel));
         self.begun.get_or_init(|| Begun { hello, types, layout: layout.clone(), control });
     }
 

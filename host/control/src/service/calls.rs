@@ -106,7 +106,7 @@ impl Calls {
         goal: fn(&Desk, R) -> Result<Goal, Status>,
     ) -> Answer<proto::Status> {
         let (request, _farewell) = (request.into_inner(), Farewell(self.run.clone()));
-        self.post(move |desk, reply| match goal(desk, request) {
+        self.post(move |desk, reply| match desk.check_not_debugged().and_then(|()| goal(desk, request)) {
             Ok(goal) => desk.switch(Mode::Pursuing(goal, reply), Outcome::Superseded),
             Err(status) => drop(reply.send(Err(status))),
         })
@@ -150,6 +150,7 @@ fn values(desk: &mut Desk, paths: Paths) -> Result<Vec<proto::Value>, Status> {
 }
 
 fn state_file(desk: &Desk, name: &str) -> Result<PathBuf, Status> {
+    desk.check_not_debugged()?;
     // A restore starts numbered recordings.
     let is_recording = [".c10", ".csv"].iter().any(|ending| name.to_lowercase().ends_with(ending));
     if !short(name)?.split('.').all(is_name)
@@ -250,6 +251,7 @@ impl Control for Calls {
 
     async fn hold(&self, request: Request<Empty>) -> Answer<proto::Status> {
         self.steer(request, |desk, _| {
+            desk.check_not_debugged()?;
             desk.session.check_simulated("be held").map_err(rejected)?;
             desk.session.runner.kernel.position().map_err(failed)?;
             desk.switch(Mode::Held, Outcome::Superseded);
@@ -260,6 +262,7 @@ impl Control for Calls {
 
     async fn resume(&self, request: Request<Empty>) -> Answer<proto::Status> {
         self.steer(request, |desk, _| {
+            desk.check_not_debugged()?;
             desk.switch(Mode::Running, Outcome::Superseded);
             Ok(())
         })

@@ -1,6 +1,7 @@
 //! The run's side of the service: it runs or holds, and does clients' jobs between instants.
 
 use std::collections::HashMap;
+use std::ops::{Deref, DerefMut};
 use std::sync::mpsc::Receiver;
 
 use flatsat_expr::Condition;
@@ -12,7 +13,7 @@ use tonic::Status;
 
 use super::feeds::Feeds;
 use super::wire;
-use crate::Session;
+use crate::{Debugger, Seat, Session};
 
 pub type Job = Box<dyn FnOnce(&mut Desk) + Send>;
 pub type Reply<T> = oneshot::Sender<Result<T, Status>>;
@@ -57,30 +58,69 @@ pub struct Remains {
 pub struct Desk<'s, 'k> {
     pub session: &'s mut Session<'k>,
     pub feeds: Feeds,
+    mailbox: Receiver<Job>,
     mode: Mode,
     holds_at_end: bool,
+    is_debugged: bool,
     nodes: Nodes,
     /// Every field, once a client has asked which are forced.
     fields: Option<Vec<FieldRef>>,
 }
 
 impl<'s, 'k> Desk<'s, 'k> {
-    pub fn new(session: &'s mut Session<'k>, feeds: Feeds, nodes: Nodes, holding: Holding) -> Self {
-        let mode = if holding.at_start { Mode::Held } else { Mode::Running };
-        Self { session, feeds, mode, holds_at_end: holding.at_end, nodes, fields: None }
+    pub fn new(
+        session: &'s mut Session<'k>,
+        mailbox: Receiver<Job>,
+        feeds: Feeds,
+        nodes: Nodes,
+        holding: Holding,
+    ) -> Self {
+        let (mode, holds_at_end) =
+            (if holding.at_start { Mode::Held } else { Mode::Running }, holding.at_end);
+        Self { session, feeds, mailbox, mode, holds_at_end, is_debugged: false, nodes, fields: None }
     }
 
-    pub fn work(&mut self, mailbox: &Receiver<Job>) -> Ending {
-        loop {
-            while let Ok(job) = mailbox.try_recv() {
-                job(self);
-                if matches!(self.mode, Mode::Over) {
-                    return self.session.ending().unwrap_or(Ending::Stopped("a client".into()));
-                }
+    /// The debugger decides when the run goes on, and gives the clients their turns.
+    pub fn work_under(&mut self, debugger: Debugger) -> Ending {
+        self.is_debugged = true;
+        let ending = debugger(self);
+        self.is_debugged = false;
+        let has_run_out = matches!(self.session.ending(), Some(Ending::Duration | Ending::Stopped(_)));
+        if !(self.holds_at_end && has_run_out) || matches!(self.mode, Mode::Over) {
+            return ending;
+        }
+        self.mode = Mode::Held;
+        self.work()
+    }
+
+    /// Refuses what would move or copy a processor behind its debugger's back.
+    pub fn check_not_debugged(&self) -> Result<(), Status> {
+        match self.is_debugged {
+            true => Err(Status::failed_precondition(
+                "gdb steers this run: stop, step and continue it there. Meanwhile it is not stored or restored",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn do_jobs(&mut self) -> Result<(), Ending> {
+        while let Ok(job) = self.mailbox.try_recv() {
+            job(self);
+            if matches!(self.mode, Mode::Over) {
+                return Err(self.session.ending().unwrap_or(Ending::Stopped("a client".into())));
             }
-            self.feeds.prune(self.session.runner.kernel);
-            // An observer that listens only at times wakes the run to have this done.
-            self.session.runner.kernel.refresh_tracing();
+        }
+        self.feeds.prune(self.session.runner.kernel);
+        // An observer that listens only at times wakes the run to have this done.
+        self.session.runner.kernel.refresh_tracing();
+        Ok(())
+    }
+
+    pub fn work(&mut self) -> Ending {
+        loop {
+            if let Err(ending) = self.do_jobs() {
+                return ending;
+            }
             let pause = self
                 .session
                 .flush()
@@ -90,10 +130,11 @@ impl<'s, 'k> Desk<'s, 'k> {
                 Pause::Reached => self.rest(Outcome::Reached),
                 Pause::Condition => self.rest(Outcome::Condition),
                 Pause::Ended(ending) => {
+                    let was_held = matches!(self.mode, Mode::Held);
                     self.rest(Outcome::Ended);
                     match ending {
-                        // Ctrl-C at the end leaves a run that is whole.
-                        Ending::Interrupted => return self.session.ending().unwrap_or(ending),
+                        // Ctrl-C at the end leaves a run that is whole. A replayed one is an end like any other.
+                        Ending::Interrupted if was_held => return self.session.ending().unwrap_or(ending),
                         Ending::Failed(_) => return ending,
                         _ if !self.holds_at_end => return ending,
                         _ => {}
@@ -221,5 +262,27 @@ impl<'s, 'k> Desk<'s, 'k> {
             Remains { view: proto::View { status, ..self.view(0) }, values },
             self.feeds.close(self.session.runner.kernel),
         )
+    }
+}
+
+impl<'k> Seat<'k> for Desk<'_, 'k> {
+    fn give_turn(&mut self, is_halted: bool) -> Result<(), Ending> {
+        self.mode = if is_halted { Mode::Held } else { Mode::Running };
+        self.do_jobs()?;
+        self.session.flush().map_err(Ending::Failed)
+    }
+}
+
+impl<'k> Deref for Desk<'_, 'k> {
+    type Target = Session<'k>;
+
+    fn deref(&self) -> &Session<'k> {
+        self.session
+    }
+}
+
+impl DerefMut for Desk<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.session
     }
 }

@@ -28,7 +28,7 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Status};
 
-use crate::Session;
+use crate::{Debugger, Session};
 use calls::Calls;
 pub use client::Client;
 pub use desk::Holding;
@@ -82,19 +82,23 @@ impl Reception {
         Client(self.calls.clone())
     }
 
-    /// Drives the run for its clients, those of `service` among them.
+    /// Drives the run for its clients, those of `service` among them, or lets them look on while `debugger` does.
     pub fn serve(
         self,
         session: &mut Session,
         holding: Holding,
         service: Option<Service>,
+        debugger: Option<Debugger>,
     ) -> (Ending, Closing) {
         let Self { calls, mailbox, feeds, nodes } = self;
         calls.run.waker.get_or_init(|| session.waker());
         let (over, is_over) = oneshot::channel();
         let thread = service.map(|service| service.start(calls.clone(), is_over));
-        let mut desk = Desk::new(session, feeds, nodes, holding);
-        let ending = desk.work(&mailbox);
+        let mut desk = Desk::new(session, mailbox, feeds, nodes, holding);
+        let ending = match debugger {
+            Some(debugger) => desk.work_under(debugger),
+            None => desk.work(),
+        };
         let (remains, had_subscribers) = desk.close(&ending);
         calls.run.remains.get_or_init(|| remains);
         let _ = over.send(if had_subscribers { STREAM_GRACE } else { ANSWER_GRACE });
