@@ -48,6 +48,12 @@ impl Context<'_> {
         self.kernel.write_field(field, T::wrap(value));
     }
 
+    /// Whether the field keeps its value against [`set`](Self::set). Ask after that, which waits for nodes.
+    #[inline]
+    pub fn is_forced<T: FieldType + ?Sized>(&self, field: Field<T>) -> bool {
+        self.kernel.fields.is_forced(self.kernel.fields.bound(self.first_field + field.0))
+    }
+
     #[inline]
     pub fn append(&mut self, outbox: Outbox, words: &[u16]) {
         let field = self.kernel.fields.bound(self.first_field + outbox.0);

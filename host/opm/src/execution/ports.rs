@@ -141,7 +141,7 @@ impl Ports {
             Shown::State(field) => {
                 let label = &*program.at(object, value).label;
                 cx.set(field, label);
-                cx.get(field) == label
+                !cx.is_forced(field) || cx.get(field) == label
             }
             Shown::Existence(field) => {
                 cx.set(field, value != ABSENT);
