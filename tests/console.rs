@@ -176,6 +176,7 @@ fn commands_from_the_page_replay() {
     page.command(json!({"do": "write", "path": "far.count", "value": "9007199254740993"}));
     assert_eq!(page.frame_when(|_| true)["values"]["far.count"], "9007199254740993");
     page.command(json!({"do": "restore", "name": "early.state"}));
+    assert!(page.ask("frame", json!({"log_after": 0}))["log"].to_string().contains("restored from"));
     page.command(json!({"do": "force", "path": "amplifier.gain", "value": 2.5}));
     page.command(json!({"do": "inject", "text": "at = '100ms'\ninject = 'value'\ntarget = 'near'\nfield = 'count'\nvalue = 1000"}));
     page.command(json!({"do": "speed", "speed": 20}));

@@ -101,6 +101,8 @@ fn going_back_in_mid_run_begins_new_files_and_leaves_the_earlier_whole() {
     assert_eq!(traffic(&desk, "out/back/bus-2.c10"), traffic(&desk, "seven/bus.c10")[200..]);
     assert_same_values(&desk, "seven/values.csv", "out/back/values-2.csv", 2.0);
     assert!(desk.text("out/back/log.jsonl").contains("restored from 5s to 2s"));
+    let again = desk.run("run bench.toml --local --replay out/back --json").json();
+    assert_eq!(["sim_s", "passed_s", "restores"].map(|key| again[key].as_f64().unwrap()), [7.0, 10.0, 1.0]);
 }
 
 #[test]

@@ -115,9 +115,10 @@ export function mountControls(bar) {
   const group = (...children) => el("div", { class: "row" }, children);
   const marks = [
     [bench.replayed, "REPLAY", "The run takes only its log's commands"],
-    [bench.debugged, "GDB STEERS", "Stop, step and continue the run in gdb"],
+    [bench.debugged, "GDB STEERS", "The run waits for gdb, on the port that the terminal names. Stop, step and continue it there"],
   ].flatMap(([is, text, title]) => (is ? [el("span", { class: "badge", title }, text)] : []));
-  bar.append(state, ...marks, readouts, group(buttons.run, buttons.hold, buttons.step, speed.select), group(buttons.store, buttons.restore, buttons.end), progress);
+  document.getElementById("theme").before(...marks);
+  bar.append(state, readouts, group(buttons.run, buttons.hold, buttons.step, speed.select), group(buttons.store, buttons.restore, buttons.end), progress);
   bar.hidden = false;
 
   const showState = (name) => {

@@ -160,7 +160,7 @@ function paint(context, width, height, history, stepped) {
     label(text, left - 6, y(value), "right");
     context.fillRect(left, Math.round(y(value)), right - left, 1);
   }
-  for (const [time, text] of ticks(start, end, width / 56)) {
+  for (const [time, text] of ticks(start, end, width / 80)) {
     label(`${text} s`, x(time), bottom + 11, x(time) > right - 24 ? "right" : "center");
     context.fillRect(Math.round(x(time)), top, 1, bottom - top);
   }

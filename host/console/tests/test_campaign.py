@@ -56,6 +56,7 @@ def test_a_failing_run_is_repeated_exactly_and_the_results_are_unchanged(
 
     expect(run.locator("#time")).to_contain_text("00:00:00.000")
     run.get_by_role("button", name="Run to failure").click()
+    expect(run.get_by_role("button", name="Run to failure")).to_have_attribute("aria-busy", "false")
     expect(run.get_by_role("button", name="Run to failure")).to_be_disabled()
     expect(run.locator("#time")).to_contain_text(f"00:00:{failing['at_s']:09.6f}"[:-3])
     run.get_by_role("button", name="Run", exact=True).click()

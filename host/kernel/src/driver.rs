@@ -86,7 +86,11 @@ pub type Condition<'a> = &'a mut dyn FnMut(&mut Kernel) -> Result<bool, Failure>
 #[derive(Clone, Debug)]
 pub struct Report {
     pub ending: Ending,
+    /// Where the clock ends.
     pub simulated: Time,
+    /// The simulated time that was run, which is another after restores.
+    pub passed: Time,
+    pub restores: u64,
     pub wall: Duration,
     pub lateness: Option<Lateness>,
 }
@@ -217,7 +221,15 @@ impl Runner<'_> {
         let failure = self.kernel.failure().cloned().or_else(|| self.kernel.exit().err());
         let simulated = failure.as_ref().map_or(self.kernel.now(), |failure| failure.time);
         let ending = failure.map_or(ending, Ending::Failed);
-        Report { ending, simulated, wall: self.started.elapsed(), lateness: self.lateness() }
+        let (passed, restores) = (self.kernel.restores.passed(simulated), self.kernel.restores.count);
+        Report {
+            ending,
+            simulated,
+            passed,
+            restores,
+            wall: self.started.elapsed(),
+            lateness: self.lateness(),
+        }
     }
 
     /// Says whether it was woken.

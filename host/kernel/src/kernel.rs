@@ -18,6 +18,7 @@ use crate::presence::Parked;
 use crate::proxy::Proxy;
 use crate::remote::{Alone, Links, Step};
 use crate::router::Router;
+use crate::snapshot::Restores;
 use crate::stopwatch::{Account, Stopwatch};
 use crate::{
     Access, Context, Description, Failure, Fault, Model, Observer, Role, Setup, Time, Value, ValueRef,
@@ -118,6 +119,7 @@ pub struct Kernel {
     /// A model may have done its work for all instants before this.
     pub(crate) frontier: Cell<Time>,
     pub(crate) events: u64,
+    pub(crate) restores: Restores,
     pub(crate) overseers: Overseers,
     pub(crate) router: Router,
     /// The models that are absent at first, and whether each is started to be switched off.
@@ -156,6 +158,7 @@ impl Kernel {
             run_end: Time::ZERO,
             frontier: Cell::default(),
             events: 0,
+            restores: Restores::default(),
             overseers: Overseers::new(),
             router: Router::default(),
             left_out: Vec::new(),

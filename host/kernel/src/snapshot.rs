@@ -44,6 +44,25 @@ struct Injected {
     overseers: Vec<(String, Vec<u8>)>,
 }
 
+/// What the clock does not tell of a run that has been restored.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Restores {
+    pub count: u64,
+    /// The time that had been run before the latest one, and where that set the clock.
+    passed_before: Time,
+    latest: Time,
+}
+
+impl Restores {
+    pub fn passed(self, now: Time) -> Time {
+        self.passed_before + (now - self.latest)
+    }
+
+    fn note(&mut self, ended: Time, now: Time) {
+        *self = Self { count: self.count + 1, passed_before: self.passed(ended), latest: now };
+    }
+}
+
 impl Kernel {
     /// Takes a snapshot at the present [`position`](Self::position). A model may refuse, as one with
     /// real hardware does.
@@ -101,6 +120,7 @@ impl Kernel {
                 kernel.mark_copies_stale(field, None);
             }
             (kernel.events, kernel.stop) = (snapshot.events_run, None);
+            kernel.restores.note(before.time, snapshot.time);
             if let Err(fault) =
                 tell_all(&mut kernel.observers, |observer| observer.restart(before.time, snapshot.time))
             {

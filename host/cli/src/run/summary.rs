@@ -124,6 +124,10 @@ impl Summary<'_> {
             "saved": self.saved.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
             "nodes": nodes,
         });
+        if self.report.restores > 0 {
+            result["restores"] = self.report.restores.into();
+            result["passed_s"] = self.report.passed.as_secs_f64().into();
+        }
         if let Some(Lateness { p50, p99, max, overruns }) = lateness {
             result["lateness_us"] = json!({"p50": micros(*p50), "p99": micros(*p99), "max": micros(*max)});
             result["overruns"] = overruns.iter().cloned().collect();
@@ -168,10 +172,17 @@ impl Summary<'_> {
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Report { simulated, wall, lateness, .. }, kernel) = (self.report, &self.bench.kernel);
-        let (speed, (ending, reason)) = (simulated.as_secs_f64() / wall.as_secs_f64(), ending(self.report));
+        let Report { simulated, passed, restores, wall, lateness, .. } = self.report;
+        let kernel = &self.bench.kernel;
+        let (speed, (ending, reason)) = (passed.as_secs_f64() / wall.as_secs_f64(), ending(self.report));
         let reason = if ending == "failed" { ending } else { &reason };
-        write!(f, "Ran {simulated} in {wall:.1?} ({speed:.1}x real time): {}", reason.escape_debug())?;
+        write!(f, "Ran {passed} in {wall:.1?} ({speed:.1}x real time): {}", reason.escape_debug())?;
+        if *restores > 0 {
+            write!(
+                f,
+                "\n  restores   {restores}: the clock ends at {simulated}, and counts go on from the latest state's"
+            )?;
+        }
         write!(f, "\n  events     {}", kernel.events())?;
         if !self.bench.places(BUSES.section).is_empty() {
             write!(

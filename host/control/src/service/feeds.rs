@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use flatsat_kernel::{Fault, FieldRef, FieldType, Kernel, Observation, Observer, Subject, Time, ValueRef};
+use flatsat_kernel::{
+    Fault, FieldRef, FieldType, Kernel, Level, Observation, Observer, Subject, Time, ValueRef,
+};
 use flatsat_proto::control::{BusMessage, Column, LogLine, Samples, Traffic, Value};
 use tonic::Status;
 
@@ -174,6 +176,12 @@ impl Observer for Tap {
 
     fn wants_traces(&self) -> bool {
         !self.feeds.0.borrow().traffic.is_empty()
+    }
+
+    fn restart(&mut self, ended: Time, now: Time) -> Result<(), Fault> {
+        let note = format!("restored from {ended} to {now}");
+        self.feeds.0.borrow_mut().lines.add(now, "simulator", Level::Information, &note);
+        Ok(())
     }
 
     fn flush(&mut self, now: Time) -> Result<(), Fault> {
