@@ -144,10 +144,14 @@ impl Interpreter<'_, Board<'_>> {
 
     fn execute_any(&mut self, pc: u32) -> Done {
         let instruction = self.reach.memory.fetch(pc).ok_or(Detour::Trap(trap::INSTRUCTION_ACCESS))?;
-        match self.execute(instruction, pc) {
+        let done = match self.execute(instruction, pc) {
             Err(Detour::Uncommon) => self.execute_uncommon(instruction, pc),
             done => done,
+        };
+        if done.is_err() || self.reach.stop.is_some() {
+            self.reach.memory.troublesome.insert(pc);
         }
+        done
     }
 
     #[inline(never)]

@@ -3,9 +3,9 @@
 //! Each instruction's meaning is written once, in `semantics`, over an abstract machine. The
 //! interpreter runs that on numbers. The translator runs it on symbols, which yields Cranelift code
 //! for what is hot. Translated code handles only the common case: before anything else (a trap, a
-//! device, a store to code, the last cycles before a deadline) it returns, and the interpreter goes
-//! on from the same state. So both give the same state at the same cycle, and translation can happen
-//! on another thread without showing in any result.
+//! device, a store to code, the last cycles before a deadline) it returns, there or a few
+//! instructions earlier, and the interpreter goes on from the same state. So both give the same state
+//! at the same cycle, and translation can happen on another thread without showing in any result.
 //!
 //! ```
 //! use flatsat_sparc::{Cpu, Engine, NoDevices, Stop};

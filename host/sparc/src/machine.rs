@@ -50,6 +50,19 @@ pub trait Machine {
 
     // What follows only saves translated code some work.
 
+    /// Makes `window` current, which is the one that a save, or else a restore, leads to.
+    #[inline(always)]
+    fn turn_to(&mut self, window: Word<Self::Bits>, _is_save: bool) {
+        self.set(Cell::CWP, window);
+    }
+
+    /// Gives back `condition`, which is so seldom other than zero that translated code leaves that case
+    /// to the interpreter.
+    #[inline(always)]
+    fn seldom(&mut self, condition: Word<Self::Bits>) -> Result<Word<Self::Bits>, Self::Stop> {
+        Ok(condition)
+    }
+
     fn known_flags(&self) -> Known {
         Known::Nothing
     }

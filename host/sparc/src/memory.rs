@@ -11,6 +11,7 @@ use std::io;
 use std::ops::Range;
 
 use memmap2::{MmapMut, MmapOptions};
+use rustc_hash::FxHashSet;
 
 use crate::changes::Page;
 use crate::coverage::Counters;
@@ -111,6 +112,8 @@ pub struct Memory {
     watched: Vec<Range<u64>>,
     /// The addresses of decoded instructions that have changed since the translator last looked.
     pub(crate) rewritten: Vec<u32>,
+    /// The addresses of instructions that have trapped, or reached a device or watched memory. Only a hint.
+    pub(crate) troublesome: FxHashSet<u32>,
     pub(crate) counters: Option<Counters>,
     pub(crate) probes: Probes,
     /// A large frame that takes `%sp` below this address counts as a store to watched memory.
@@ -139,6 +142,7 @@ impl Memory {
             writable: Vec::new(),
             watched: Vec::new(),
             rewritten: Vec::new(),
+            troublesome: FxHashSet::default(),
             probes: Probes::default(),
             stack_limit: 0,
             counters: None,

@@ -66,7 +66,7 @@ pub fn execute<M: Machine>(m: &mut M, instruction: Instruction, pc: u32) -> Outc
         UDivCc | SDivCc => divide(m, op == SDivCc, a, b)?.set(m),
         Save | Restore => {
             let window = turn_window(m, op == Save)?;
-            m.set(Cell::CWP, window);
+            m.turn_to(window, op == Save);
             a + b
         }
 
@@ -97,9 +97,10 @@ pub fn execute<M: Machine>(m: &mut M, instruction: Instruction, pc: u32) -> Outc
             return Ok(Flow::Jump(immediate.into()));
         }
         Jmpl => {
-            require_aligned(m, a + b)?;
+            let target = a + b;
+            require_aligned(m, target)?;
             m.set_register(rd, pc.into());
-            return Ok(Flow::Jump(a + b));
+            return Ok(Flow::Jump(target));
         }
         Rett => return return_from_trap(m, a + b),
         Ticc => {
@@ -191,13 +192,14 @@ fn divide<M: Machine>(m: &mut M, signed: bool, a: W<M>, b: W<M>) -> Outcome<M, S
     require(m, b, trap::DIVISION_BY_ZERO)?;
     let y = m.get(Cell::Y);
     // -2^63 / -1 would trap on the host. With this Y every quotient overflows, whatever the last bit.
-    let a = if signed { a | y.equals(1 << 31) } else { a };
+    let a = if signed { a | m.seldom(y.equals(1 << 31))? } else { a };
     let [high, low] = Bits::quotient(signed, [y.0, a.0], b.0);
     let (high, low) = (Word(high), Word(low));
     let (overflow, nearest) = match signed {
         true => (high.differs(low.shift_signed(31)), high.shift_signed(31) ^ 0x7FFF_FFFF),
         false => (high.differs(0), u32::MAX.into()),
     };
+    let overflow = m.seldom(overflow)?;
     Ok(Sum { result: overflow.select(nearest, low), overflow, carry: 0.into() })
 }
 
@@ -236,7 +238,7 @@ fn return_from_trap<M: Machine>(m: &mut M, target: W<M>) -> Outcome<M, Flow<M::B
     require_aligned(m, target)?;
     m.may_unmask()?;
     m.set(Cell::PSR, status & !psr::S | (status & psr::PS) << 1 | psr::ET);
-    m.set(Cell::CWP, window);
+    m.turn_to(window, false);
     Ok(Flow::Jump(target))
 }
 

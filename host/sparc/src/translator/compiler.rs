@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::path::{Frame, Path};
 use super::region::{MAX_INSTRUCTIONS, Region};
-use super::symbol::{Builder, Symbol};
+use super::symbol::{self, Builder, Symbol};
 use super::{FIRST_CODE_ADDRESS, MARGIN};
 use crate::decode::Op;
 use crate::flags::Known;
@@ -31,7 +31,11 @@ pub struct Compiler {
     entries: usize,
 }
 
-/// The state, the guest's mapping and a budget of cycles, giving an [`Exit`](super::Exit).
+/// A translation takes the state, the guest's mapping, a budget of cycles and the two addresses of a
+/// [`Window`](super::path::Window), so that its first use of a register need not wait for the CWP.
+const ARGUMENTS: usize = 5;
+
+/// Gives an [`Exit`](super::Exit).
 fn signature(convention: CallConv, arguments: usize) -> Signature {
     Signature {
         params: vec![AbiParam::new(I64); arguments],
@@ -65,20 +69,31 @@ impl Compiler {
         Some(Self { isa, context: Context::new(), entries })
     }
 
-    /// A C function that calls the translation given as its fourth argument.
+    /// A C function that takes a translation's first three arguments and its address, and calls it.
     pub fn gateway(&mut self) -> Vec<u8> {
         let (builder, arguments) = start(signature(self.isa.default_call_conv(), 4));
+        let frame = Frame {
+            builder: &builder,
+            state: arguments[0],
+            memory: arguments[1],
+            exit: builder.new_block(),
+            readable: &[],
+            watchpoints: &[],
+        };
+        let [budget, outs, ins] = Path::new(frame, 0, arguments[2], None).hand_over();
         builder.emit(|f| {
-            let callee = f.func.import_signature(signature(CallConv::Tail, 3));
-            let call = f.ins().call_indirect(callee, arguments[3], &arguments[..3]);
+            let callee = f.func.import_signature(signature(CallConv::Tail, ARGUMENTS));
+            let call =
+                f.ins().call_indirect(callee, arguments[3], &[frame.state, frame.memory, budget, outs, ins]);
             let exit = f.func.dfg.first_result(call);
             f.ins().return_(&[exit]);
+            f.func.layout.remove_block(frame.exit);
         });
         self.finish(builder)
     }
 
     pub fn translate(&mut self, region: &Region) -> Vec<u8> {
-        let (builder, arguments) = start(signature(CallConv::Tail, 3));
+        let (builder, arguments) = start(signature(CallConv::Tail, ARGUMENTS));
         let frame = Frame {
             builder: &builder,
             state: arguments[0],
@@ -95,7 +110,8 @@ impl Compiler {
             waiting: Vec::new(),
             length: 0,
         };
-        walk.join(Path::new(frame, region.entry, arguments[2]), region.entry);
+        let window = [arguments[3], arguments[4]];
+        walk.join(Path::new(frame, region.entry, arguments[2], Some(window)), region.entry);
         while let Some((block, path)) = walk.waiting.pop() {
             builder.switch_to(block);
             walk.follow(path);
@@ -130,7 +146,7 @@ struct Walk<'b> {
     frame: Frame<'b>,
     region: &'b Region,
     entries: usize,
-    /// Blocks at which paths begin afresh, each taking the budget and the values of these registers.
+    /// Blocks at which paths begin afresh, each taking what is handed over and the values of these registers.
     joins: FxHashMap<(u32, Known), (Block, Vec<u8>)>,
     waiting: Vec<(Block, Path<'b>)>,
     /// Instructions written so far.
@@ -145,31 +161,35 @@ impl<'b> Walk<'b> {
             self.region.code.get(&pc).is_some_and(|instruction| instruction.op == Op::Branch);
         let flags = if starts_with_branch { path.known_flags() } else { Known::Nothing };
         let (block, registers) = self.joins.entry((pc, flags)).or_insert_with(|| {
-            let (block, registers) = (self.frame.builder.new_block(), self.region.loop_registers(pc));
-            let parameter = |kind| self.frame.builder.emit(|f| f.func.dfg.append_block_param(block, kind));
-            let mut start = Path::new(self.frame, pc, parameter(I64));
+            let builder = self.frame.builder;
+            let (block, registers) = (builder.new_block(), self.region.loop_registers(pc));
+            let parameter = |kind| builder.emit(|f| f.func.dfg.append_block_param(block, kind));
+            let [budget, outs, ins] = [I64; 3].map(parameter);
+            let mut start = Path::new(self.frame, pc, budget, Some([outs, ins]));
             registers.iter().for_each(|&register| start.recall(register, parameter(I32)));
             start.know_flags(flags);
-            self.waiting.push((block, start));
+            // The budget is looked at here, where the state is whole, so this checkpoint costs no store.
+            let here = builder.switch_to(block);
+            start.guard(builder.emit(|f| f.ins().icmp_imm_s(IntCC::SignedGreaterThan, budget, 0)));
+            self.waiting.push((builder.switch_to(here), start));
             (block, registers)
         });
+        let handed = path.hand_over();
         let carried: Vec<_> = registers.iter().map(|&register| path.register(register)).collect();
         path.emit(|f| {
             let values = carried.iter().map(|word| word.0.value(f));
-            let arguments: Vec<_> = [path.budget].into_iter().chain(values).map(Into::into).collect();
+            let arguments: Vec<_> = handed.into_iter().chain(values).map(Into::into).collect();
             f.ins().jump(*block, &arguments);
         });
     }
 
     fn follow(&mut self, mut path: Path<'b>) {
         loop {
-            path.bail = None;
             if let Some(pc) = path.plain_pc().filter(|_| path.cycles > 0) {
                 if !self.region.inside.contains(&pc) || self.length > 2 * MAX_INSTRUCTIONS {
                     return self.chain(path);
                 }
                 if self.region.joins.contains(&pc) || path.cycles + JUMP_CYCLES >= MARGIN {
-                    check_budget(&mut path);
                     return self.join(path, pc);
                 }
             }
@@ -179,6 +199,9 @@ impl<'b> Walk<'b> {
                 return path.write_exit();
             };
             self.length += 1;
+            if path.cycles > 0 && self.region.troublesome.contains(&pc) {
+                path.drop_checkpoint();
+            }
             let Ok(flow) = semantics::execute(&mut path, instruction, pc) else { return };
             path.cycles += instruction.op.cycles();
             let mut taken = false;
@@ -188,8 +211,11 @@ impl<'b> Walk<'b> {
                     // Loops go on first, so that their code lies together.
                     taken = target <= pc;
                     let (mut other, here, there) = (path.clone(), builder.new_block(), builder.new_block());
-                    let (yes, no) = if taken { (here, there) } else { (there, here) };
-                    path.emit(|f| f.ins().brif(condition, yes, &[], no, &[]));
+                    path.emit(|f| {
+                        // Cranelift puts the second target next, so that is where to go on.
+                        let leaves = if taken { symbol::negate(f, condition) } else { condition };
+                        f.ins().brif(leaves, there, &[], here, &[])
+                    });
                     builder.switch_to(there);
                     self.advance(&mut other, pc, &flow, !taken);
                     self.waiting.push((there, other));
@@ -207,18 +233,28 @@ impl<'b> Walk<'b> {
             let follows = path.emit(|f| follows.value(f));
             path.guard(follows);
         }
-        let budget = check_budget(&mut path);
+        let [budget, outs, ins] = path.hand_over();
         let (code, is_code) = path.emit(|f| {
-            let pc = path.pc.0.wide(f, false);
-            let (offset, table) = (f.ins().ishl_imm_u(pc, 1), f.ins().iconst(I64, self.entries as i64));
-            let entry = f.ins().iadd(table, offset);
+            let entry = match path.pc.0 {
+                Symbol::Constant(pc) => f.ins().iconst(I64, self.entries as i64 + 2 * i64::from(pc)),
+                pc => {
+                    let pc = pc.wide(f, false);
+                    let (offset, table) =
+                        (f.ins().ishl_imm_u(pc, 1), f.ins().iconst(I64, self.entries as i64));
+                    f.ins().iadd(table, offset)
+                }
+            };
             let code = f.ins().load(I64, MemFlagsData::trusted(), entry, 0);
             (code, f.ins().icmp_imm_s(IntCC::UnsignedGreaterThanOrEqual, code, FIRST_CODE_ADDRESS as i64))
         });
         path.guard(is_code);
         path.emit(|f| {
-            let callee = f.func.import_signature(signature(CallConv::Tail, 3));
-            f.ins().return_call_indirect(callee, code, &[self.frame.state, self.frame.memory, budget]);
+            let callee = f.func.import_signature(signature(CallConv::Tail, ARGUMENTS));
+            f.ins().return_call_indirect(
+                callee,
+                code,
+                &[self.frame.state, self.frame.memory, budget, outs, ins],
+            );
         });
     }
 
@@ -232,15 +268,4 @@ impl<'b> Walk<'b> {
             counters.write_step(path, pc, taken);
         }
     }
-}
-
-/// Charges the path's cycles, and leaves unless some remain.
-fn check_budget(path: &mut Path) -> Value {
-    let (budget, remains) = path.emit(|f| {
-        let budget = f.ins().iadd_imm_s(path.budget, -i64::from(path.cycles));
-        (budget, f.ins().icmp_imm_s(IntCC::SignedGreaterThan, budget, 0))
-    });
-    (path.budget, path.cycles, path.bail) = (budget, 0, None);
-    path.guard(remains);
-    budget
 }

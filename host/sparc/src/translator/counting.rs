@@ -13,17 +13,20 @@ const RUNS: usize = offset_of!(Count, runs);
 
 impl Layout {
     /// Counts the instruction at `pc`, after which `path` has moved on.
-    pub(super) fn write_step(&self, path: &Path, pc: u32, is_taken: bool) {
-        path.emit(|f| {
-            if let Some(slot) = self.slots.counted(pc).filter(|_| is_taken) {
-                self.write_change(f, slot, offset_of!(Count, taken), 1);
-            }
-            let end = self.slots.of(pc.wrapping_add(4));
-            match path.pc.0.known().map(|next| self.slots.of(next)) {
-                Some(start) if start == end => return,
+    pub(super) fn write_step(&self, path: &mut Path, pc: u32, is_taken: bool) {
+        if let Some(slot) = self.slots.counted(pc).filter(|_| is_taken) {
+            path.emit_effect(|f| self.write_change(f, slot, offset_of!(Count, taken), 1));
+        }
+        let (next, end) = (path.pc.0, self.slots.of(pc.wrapping_add(4)));
+        let start = next.known().map(|next| self.slots.of(next));
+        if start == Some(end) {
+            return;
+        }
+        path.emit_effect(|f| {
+            match start {
                 Some(start) => self.write_change(f, start, RUNS, 1),
                 None => {
-                    let next = path.pc.0.wide(f, false);
+                    let next = next.wide(f, false);
                     let entry = self.write_lookup(f, next);
                     add(f, entry, RUNS, 1);
                 }

@@ -1,7 +1,12 @@
 //! The abstract machine on symbols: one straight path through a region.
 //!
-//! Every write goes to the [`State`] at once, and is also remembered for later reads on the path.
-//! So the state is whole between any two instructions, and leaving costs only the PC and the cycles.
+//! Writes to the [`State`] are remembered for later reads, and stored only when the path *commits*, so a
+//! cell that is written several times is stored once. A guard that fails stores nothing either. It returns
+//! at the latest *checkpoint*, a place between two instructions where the state was whole, and the
+//! interpreter runs the instructions since then again.
+//!
+//! That holds only while those instructions have left no trace. So whatever changes memory, the state or
+//! a counter must go through [`Path::emit_effect`], after which the next guard makes a new checkpoint.
 
 use std::mem::offset_of;
 use std::ops::Range;
@@ -33,6 +38,18 @@ pub struct Frame<'b> {
     pub watchpoints: &'b [Watchpoint],
 }
 
+/// The host addresses of the current window's outs and locals, and of its ins.
+pub type Window = [Value; 2];
+
+/// An access that a guard has let through. The tables do not change while translated code runs.
+#[derive(Clone, Copy, PartialEq)]
+struct Opened {
+    /// See [`Symbol::as_sum`].
+    address: (Option<Value>, u32),
+    size: Size,
+    table: usize,
+}
+
 /// The path has left the function, and nothing can be added to it.
 pub struct Ended;
 
@@ -46,12 +63,15 @@ pub struct Path<'b> {
     /// The cycles that were left where the path began, and those that it has used since.
     pub budget: Value,
     pub cycles: u32,
-    /// The block that leaves the current instruction to the interpreter, once one is needed.
-    pub bail: Option<Block>,
+    /// The block that returns at the latest checkpoint, unless there has been an effect since.
+    checkpoint: Option<Block>,
     /// By [`Cell`], with the current window's 24 registers at their numbers.
     remembered: [Option<Symbol<'b>>; Cell::COUNT],
-    /// The addresses of the current window's outs and locals, and of its ins.
+    /// The remembered cells that the state does not show yet.
+    unwritten: Vec<Cell>,
+    /// As much of the [`Window`] as has been computed.
     window: [Option<Value>; 2],
+    opened: Vec<Opened>,
     flags: Known,
     checked: [bool; 2],
 }
@@ -61,7 +81,7 @@ fn flags() -> MemFlagsData {
 }
 
 impl<'b> Path<'b> {
-    pub fn new(frame: Frame<'b>, pc: u32, budget: Value) -> Self {
+    pub fn new(frame: Frame<'b>, pc: u32, budget: Value, window: Option<Window>) -> Self {
         let (pc, remembered) = (Word::from(pc), [None; Cell::COUNT]);
         Self {
             frame,
@@ -70,9 +90,11 @@ impl<'b> Path<'b> {
             npc_follows: true,
             budget,
             cycles: 0,
-            bail: None,
+            checkpoint: None,
             remembered,
-            window: [None; 2],
+            unwritten: Vec::new(),
+            window: window.map_or([None; 2], |window| window.map(Some)),
+            opened: Vec::new(),
             flags: Known::Nothing,
             checked: [false; 2],
         }
@@ -87,13 +109,51 @@ impl<'b> Path<'b> {
         self.frame.builder.emit(write)
     }
 
+    /// Writes code that must not run twice, so there is no way back to the checkpoint.
+    pub fn emit_effect(&mut self, write: impl FnOnce(&mut FuncCursor)) {
+        self.checkpoint = None;
+        self.emit(write);
+    }
+
+    /// Has the next guard return where it stands, which saves the interpreter work if it often fails.
+    pub fn drop_checkpoint(&mut self) {
+        self.checkpoint = None;
+    }
+
+    /// Makes the state whole.
+    fn commit(&mut self) {
+        let (mut unwritten, [_, second, third]) = (std::mem::take(&mut self.unwritten), Cell::FLAGS);
+        // A comparison clears the third word of the flags. Widening the second does that in the same store.
+        let is_paired =
+            unwritten.contains(&second) && unwritten.contains(&third) && self.get(third).0.known() == Some(0);
+        unwritten.retain(|&cell| !(is_paired && cell == third));
+        for cell in unwritten {
+            let (Word(symbol), (base, offset)) = (self.get(cell), self.place(cell.0));
+            self.emit_effect(|f| {
+                let value = if is_paired && cell == second { symbol.wide(f, false) } else { symbol.value(f) };
+                f.ins().store(flags(), value, base, offset);
+            });
+        }
+    }
+
+    /// Commits and charges the path's cycles. Gives the budget and the [`Window`], for the next path.
+    pub fn hand_over(&mut self) -> [Value; 3] {
+        self.commit();
+        if self.cycles > 0 {
+            self.budget = self.emit(|f| f.ins().iadd_imm_s(self.budget, -i64::from(self.cycles)));
+        }
+        (self.cycles, self.checkpoint) = (0, None);
+        [self.budget, self.window_base(false), self.window_base(true)]
+    }
+
     /// The PC, if it is known and the nPC follows it.
     pub fn plain_pc(&self) -> Option<u32> {
         self.pc.0.known().filter(|pc| self.npc.0.known() == Some(pc.wrapping_add(4)))
     }
 
     /// Ends the current block by returning, with the path's PC, nPC and cycles.
-    pub fn write_exit(&self) {
+    pub fn write_exit(&mut self) {
+        self.commit();
         let is_plain = self.npc_follows || self.plain_pc().is_some();
         let exit: Exit = u64::from(self.cycles) << 32 | if is_plain { 0 } else { NPC_IS_STORED };
         self.emit(|f| {
@@ -112,20 +172,21 @@ impl<'b> Path<'b> {
         });
     }
 
-    /// Goes on only if `condition` is not zero, and otherwise returns as the path stands.
+    /// Goes on only if `condition` is not zero, and otherwise returns at the latest checkpoint.
     pub fn guard(&mut self, condition: Value) {
         let builder = self.frame.builder;
-        let bail = self.bail.unwrap_or_else(|| {
-            let bail = builder.new_block();
-            let current = builder.switch_to(bail);
-            self.emit(|f| f.func.layout.set_cold(bail));
+        let checkpoint = self.checkpoint.unwrap_or_else(|| {
+            self.commit();
+            let checkpoint = builder.new_block();
+            let current = builder.switch_to(checkpoint);
+            self.emit(|f| f.func.layout.set_cold(checkpoint));
             self.write_exit();
             builder.switch_to(current);
-            bail
+            checkpoint
         });
-        self.bail = Some(bail);
+        self.checkpoint = Some(checkpoint);
         let next = builder.new_block();
-        self.emit(|f| f.ins().brif(condition, next, &[], bail, &[]));
+        self.emit(|f| f.ins().brif(condition, next, &[], checkpoint, &[]));
         builder.switch_to(next);
     }
 
@@ -134,6 +195,10 @@ impl<'b> Path<'b> {
             return (self.frame.state, 4 * i32::from(index));
         }
         let is_in = index >= 24;
+        (self.window_base(is_in), 4 * i32::from(index - if is_in { 24 } else { 8 }))
+    }
+
+    fn window_base(&mut self, is_in: bool) -> Value {
         let base = self.window[usize::from(is_in)].unwrap_or_else(|| {
             let window = self.get(Cell::CWP);
             let offset = if is_in { (window + 1) & (WINDOWS - 1) } else { window } << 6;
@@ -143,7 +208,7 @@ impl<'b> Path<'b> {
             })
         });
         self.window[usize::from(is_in)] = Some(base);
-        (base, 4 * i32::from(index - if is_in { 24 } else { 8 }))
+        base
     }
 
     /// Leaves an access that a watchpoint would see to the interpreter.
@@ -162,7 +227,18 @@ impl<'b> Path<'b> {
         let (line, misalignment) = (address >> LINE_BITS, address & (size as u32 - 1));
         let is_aligned = misalignment.0.known() == Some(0);
         let is_memory = |at: u32| self.frame.readable.iter().any(|range| range.contains(&at.into()));
-        if !(table == LOADS_AT && is_aligned && address.0.known().is_some_and(is_memory)) {
+        let access = match line.0.known() {
+            // A line is open or closed as a whole.
+            Some(line) if is_aligned => {
+                Opened { address: (None, line << LINE_BITS), size: Size::Byte, table }
+            }
+            _ => Opened { address: address.0.as_sum(), size, table },
+        };
+        let is_known_open = table == LOADS_AT && is_aligned && address.0.known().is_some_and(is_memory)
+            || self.opened.contains(&access)
+            || self.opened.contains(&Opened { table: STORES_AT, ..access });
+        if !is_known_open {
+            self.opened.push(access);
             let is_open = self.emit(|f| {
                 let line = line.0.wide(f, false);
                 let entry = f.ins().iadd(self.frame.memory, line);
@@ -211,19 +287,20 @@ impl<'b> Machine for Path<'b> {
     }
 
     fn set(&mut self, cell: Cell, Word(symbol): Word<Symbol<'b>>) {
-        if self.remembered[usize::from(cell.0)].replace(symbol).is_some_and(|old| old.is(symbol)) {
+        if self.remembered[usize::from(cell.0)].is_some_and(|old| old.is(symbol)) {
             return;
         }
-        let (base, offset) = self.place(cell.0);
-        self.emit(|f| {
-            let value = symbol.value(f);
-            f.ins().store(flags(), value, base, offset);
-        });
         if cell == Cell::CWP {
+            // The registers' numbers are about to mean other cells.
+            self.commit();
             self.remembered[..32].fill(None);
             self.window = [None; 2];
         } else if cell == Cell::PSR {
             self.checked[Fact::FpuIsReady as usize] = false;
+        }
+        self.remembered[usize::from(cell.0)] = Some(symbol);
+        if !self.unwritten.contains(&cell) {
+            self.unwritten.push(cell);
         }
     }
 
@@ -260,7 +337,7 @@ impl<'b> Machine for Path<'b> {
     ) -> Result<(), Ended> {
         self.avoid_watchpoints(size, address, true)?;
         let host = self.open(STORES_AT, size, address);
-        self.emit(|f| {
+        self.emit_effect(|f| {
             let value = if size == Size::Double { symbol::join(f, [high.0, low.0]) } else { high.0.value(f) };
             let value = match size {
                 Size::Byte => f.ins().ireduce(I8, value),
@@ -292,6 +369,21 @@ impl<'b> Machine for Path<'b> {
     fn may_unmask(&mut self) -> Result<(), Ended> {
         let offered = self.get(Cell::INTERRUPT);
         self.assume(offered.equals(0))
+    }
+
+    fn turn_to(&mut self, window: Word<Symbol<'b>>, is_save: bool) {
+        // A save makes the outs the ins, and a restore the reverse, so what is known of them still holds.
+        let (from, to) = if is_save { (8, 24) } else { (24, 8) };
+        let (base, remembered) = (self.window[usize::from(!is_save)], self.remembered);
+        self.set(Cell::CWP, window);
+        self.window[usize::from(is_save)] = base;
+        self.remembered[to..][..8].copy_from_slice(&remembered[from..][..8]);
+    }
+
+    fn seldom(&mut self, condition: Word<Symbol<'b>>) -> Result<Word<Symbol<'b>>, Ended> {
+        let Symbol::Value(value, _) = condition.0 else { return Ok(condition) };
+        self.guard(self.emit(|f| symbol::negate(f, value)));
+        Ok(0.into())
     }
 
     fn known_flags(&self) -> Known {

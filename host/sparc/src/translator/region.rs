@@ -14,6 +14,9 @@ use crate::probes::Watchpoint;
 /// Cranelift's time for each instruction grows with the size of a function.
 pub const MAX_INSTRUCTIONS: usize = 200;
 
+/// Up to this size, translating code again costs less than passing to its translation on every call.
+const SMALL_INSTRUCTIONS: usize = 32;
+
 /// What x86-64 has to spare.
 const MAX_LOOP_REGISTERS: usize = 6;
 
@@ -26,6 +29,8 @@ pub struct Region {
     pub inside: FxHashSet<u32>,
     /// Those of them that are reached in more than one way.
     pub joins: FxHashSet<u32>,
+    /// The instructions at which translated code is likely to return.
+    pub troublesome: FxHashSet<u32>,
     /// Where there is memory. None is ever taken away.
     pub readable: Vec<Range<u64>>,
     pub watchpoints: Vec<Watchpoint>,
@@ -33,10 +38,13 @@ pub struct Region {
 }
 
 impl Region {
-    /// Leaves out code that is translated already, as `is_entry` tells, unless it leads back to `entry`:
-    /// a loop in two translations is several times slower than in one.
+    /// Leaves out code that is translated already, as `is_entry` tells, unless all is small or it leads back
+    /// to `entry`: a loop in two translations is several times slower than in one.
     pub fn around(entry: u32, memory: &mut Memory, mut is_entry: impl FnMut(u32) -> bool) -> Self {
         let wide = Self::gather(entry, memory, |_| false);
+        if wide.code.len() <= SMALL_INSTRUCTIONS {
+            return wide;
+        }
         let (mut returning, mut waiting) = (FxHashSet::default(), vec![entry]);
         let mut edges: Vec<_> = wide
             .inside
@@ -57,8 +65,8 @@ impl Region {
         let (code, inside, joins) = (Default::default(), Default::default(), [entry].into_iter().collect());
         let counters = memory.counters.as_mut().map(Counters::layout);
         let watchpoints = memory.probes.watchpoints.clone();
-        let mut region =
-            Self { watchpoints, entry, code, inside, joins, counters, readable: memory.readable.clone() };
+        let (readable, troublesome) = (memory.readable.clone(), Default::default());
+        let mut region = Self { watchpoints, entry, code, inside, joins, counters, readable, troublesome };
         let mut waiting = VecDeque::from([entry]);
         while let Some(pc) = waiting.pop_front() {
             let instruction = memory.decoded(pc);
@@ -80,6 +88,11 @@ impl Region {
                 }
             }
         }
+        // Any save or restore meets the invalid window sooner or later.
+        let troublesome = region.code.iter().filter(|(pc, instruction)| {
+            matches!(instruction.op, Op::Save | Op::Restore) || memory.troublesome.contains(pc)
+        });
+        region.troublesome = troublesome.map(|(&pc, _)| pc).collect();
         region
     }
 

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
-use cranelift_codegen::ir::{Block, Function, InstBuilder, MemFlagsData, Value};
+use cranelift_codegen::ir::{Block, Function, InstBuilder, InstructionData, MemFlagsData, Opcode, Value};
 
 use crate::fpu::{Format, Kind, Operation};
 use crate::word::{Alu, Bits};
@@ -70,6 +70,22 @@ impl<'b> Symbol<'b> {
         }
     }
 
+    /// As a value, if any, plus a constant. Unlike the symbol, that is the same each time it is computed.
+    pub fn as_sum(self) -> (Option<Value>, u32) {
+        let (value, builder) = match self {
+            Constant(constant) => return (None, constant),
+            Self::Value(value, builder) => (value, builder),
+        };
+        builder.emit(|f| {
+            if let Some(InstructionData::Binary { opcode: Opcode::Iadd, args: [a, b] }) = source(f, value)
+                && let Some(InstructionData::UnaryImm { opcode: Opcode::Iconst, imm }) = source(f, b)
+            {
+                return (Some(a), imm.bits() as u32);
+            }
+            (Some(value), 0)
+        })
+    }
+
     /// Folds operands that are all constants, and otherwise writes code.
     fn derive<const N: usize, const M: usize>(
         operands: [Self; N],
@@ -95,6 +111,21 @@ pub fn join(f: &mut FuncCursor, [high, low]: [Symbol; 2]) -> Value {
 pub fn split(f: &mut FuncCursor, wide: Value) -> [Value; 2] {
     let high = f.ins().ushr_imm_u(wide, 32);
     [f.ins().ireduce(I32, high), f.ins().ireduce(I32, wide)]
+}
+
+/// The instruction that computes `value`.
+fn source(f: &FuncCursor, value: Value) -> Option<InstructionData> {
+    f.func.dfg.value_def(value).inst().map(|inst| f.func.dfg.insts[inst])
+}
+
+/// Not zero if `condition` is zero, in a form that Cranelift fuses with a branch.
+pub fn negate(f: &mut FuncCursor, condition: Value) -> Value {
+    if let Some(InstructionData::Unary { opcode: Opcode::Uextend, arg }) = source(f, condition)
+        && let Some(InstructionData::IntCompare { cond, args: [a, b], .. }) = source(f, arg)
+    {
+        return f.ins().icmp(cond.complement(), a, b);
+    }
+    f.ins().icmp_imm_s(IntCC::Equal, condition, 0)
 }
 
 fn write_alu(f: &mut FuncCursor, operation: Alu, a: Value, b: Value) -> Value {
@@ -202,9 +233,10 @@ impl Bits for Symbol<'_> {
 
     fn product(signed: bool, a: Self, b: Self) -> [Self; 2] {
         let write = |f: &mut FuncCursor| {
-            let (a, b) = (a.wide(f, signed), b.wide(f, signed));
-            let product = f.ins().imul(a, b);
-            split(f, product)
+            // The low half is what is waited for, and comes sooner from a multiplication of its own.
+            let [narrow, wide] = [[a, b].map(|it| it.value(f)), [a, b].map(|it| it.wide(f, signed))];
+            let [low, product] = [narrow, wide].map(|[a, b]| f.ins().imul(a, b));
+            [split(f, product)[0], low]
         };
         Self::derive([a, b], |[a, b]| u32::product(signed, a, b), write)
     }

@@ -151,14 +151,50 @@ pub fn visible(Cpu { state, memory, .. }: &Cpu) -> impl PartialEq + std::fmt::De
     )
 }
 
-#[test]
-fn the_translator_and_the_interpreter_agree() {
+/// Few addresses, each changed again and again, on lines of every kind. Translated code skips the checks
+/// that it has made already, and runs instructions again after one that fails; both would show here.
+fn processor_with_crowded_accesses(seed: u64, engine: Engine) -> Cpu {
+    const ROM: u32 = DATA + 0x2100;
+    let random = &mut Random::seed_from_u64(seed);
+    // Plain RAM, and the last word before a watched line, before ROM and before nothing.
+    let bases = [DATA, DATA + 0xFC, ROM - 4, ROM + 0xFC];
+    let mut code = Vec::new();
+    while code.len() < LENGTH as usize {
+        let (base, mut offset) = (*bases.choose(random).unwrap(), 0);
+        // Through a constant, or through a register that the translator knows nothing of.
+        let pointer = if random.random() { 6 } else { 5 };
+        if pointer == 5 {
+            code.push(5 << 25 | NOP | base >> 10);
+            offset = base as i32 & 0x3FF;
+        }
+        for _ in 0..random.random_range(1..5) {
+            let at = immediate(offset + [0, 0, 0, 0, 1, 2, 4, 4].choose(random).unwrap());
+            let [load, store] = [[0, 1, 2, 3], [4, 5, 6, 7]].map(|sizes| *sizes.choose(random).unwrap());
+            code.push(instruction(MEMORY, load, 2, pointer, at));
+            code.push(instruction(ARITHMETIC, ADD, 2, 2, immediate(1)));
+            if random.random() {
+                code.push(instruction(MEMORY, store, 2, pointer, at));
+            }
+            code.push(instruction(ARITHMETIC, ADD, 1, 1, 2));
+        }
+    }
+    code.push(branch(2, 24, -(code.len() as i32)));
+    let mut cpu = processor(engine, &code, handler);
+    cpu.memory.map(ROM - 0x100, 0x100, true).unwrap();
+    cpu.memory.map(ROM, 0x100, false).unwrap();
+    cpu.memory.watch(DATA + 0x100, 4).unwrap();
+    cpu.state.set_register(6, *bases.choose(random).unwrap());
+    cpu
+}
+
+/// Gives the cycles that were translated, and all.
+fn compare_engines(new: impl Fn(u64, Engine) -> Cpu) -> (u64, u64) {
     let programs = std::env::var("FLATSAT_RANDOM_PROGRAMS").map_or(300, |count| count.parse().unwrap());
     let (mut translated, mut all) = (0, 0);
     for seed in 0..programs {
         let random = &mut Random::seed_from_u64(!seed);
         let engines = [Engine::Interpreter, Engine::EagerTranslator, Engine::Translator];
-        let mut runs = engines.map(|engine| (random_processor(seed, engine), Witness::default()));
+        let mut runs = engines.map(|engine| (new(seed, engine), Witness::default()));
         let mut until = 0;
         for _ in 0..12 {
             until += random.random_range(1..4000);
@@ -177,10 +213,22 @@ fn the_translator_and_the_interpreter_agree() {
         translated += runs[1].0.translated_cycles();
         all += runs[1].0.state.cycles;
     }
+    (translated, all)
+}
+
+#[test]
+fn the_translator_and_the_interpreter_agree() {
+    let (translated, all) = compare_engines(random_processor);
     assert!(
         !cfg!(target_arch = "x86_64") || translated > all / 3,
         "only {translated} of {all} cycles were translated"
     );
+}
+
+#[test]
+fn they_agree_on_crowded_accesses() {
+    let (translated, all) = compare_engines(processor_with_crowded_accesses);
+    assert!(!cfg!(target_arch = "x86_64") || translated > all / 10, "{translated} of {all} were translated");
 }
 
 #[test]
