@@ -32,7 +32,7 @@ fn a_log_that_is_cut_off_is_undecided_and_an_editors_marks_do_no_harm() {
     let desk = logged();
     let log = desk.text("one/s/commands.jsonl");
     for cut in [log.trim_end().rfind('\n').unwrap() + 1, log.len() - 10] {
-        replay(&desk, &log[..cut], "").fails(3, "the log is cut off");
+        replay(&desk, &log[..cut], "").fails(3, "a log whose run was cut off");
     }
     let edited = format!("\u{FEFF}{}", log.replace('\n', "\r\n  \r\n\r\n"));
     assert_eq!(replay(&desk, &edited, "--json").json()["sim_s"], 0.005);

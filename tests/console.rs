@@ -245,3 +245,20 @@ fn a_signal_at_the_end_of_a_held_run_keeps_its_verdicts() {
     page.process.signal("TERM");
     page.process.finish().succeeds();
 }
+
+#[test]
+fn a_run_that_is_cut_short_is_not_judged_and_neither_is_its_replay() {
+    let property = "[[properties]]\nname = 'counts'\npattern = 'universality'\np = 'near.count >= 0'\n";
+    let desk = Desk::with_bench(&format!("{BENCH}{property}"));
+    let page = Page::open(&desk, "run bench.toml --local --for 1s --hold --out ended");
+    page.command(json!({"do": "until", "value": 0.5}));
+    page.command(json!({"do": "end"}));
+    page.process.finish().fails(3, "before it had decided counts");
+    let log = desk.text("ended/commands.jsonl");
+    desk.write("failed", log.replace("abandoned", "failed"));
+    desk.write("cut", log.lines().next().unwrap().to_owned() + "\n");
+    for (log, cause) in [("ended", "decided counts"), ("failed", "run failed"), ("cut", "was cut off")] {
+        let replayed = desk.run(&format!("run bench.toml --local --replay {log}")).fails(3, cause);
+        assert!(replayed.stdout.contains("counts is undecided"), "{log}");
+    }
+}

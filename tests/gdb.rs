@@ -205,6 +205,19 @@ fn a_crash_stops_for_gdb_before_it_fails_the_run() {
 }
 
 #[test]
+fn a_replayed_crash_stops_for_gdb_too() {
+    let Some(desk) = desk_doing("crash()").filter(|_| has_gdb()) else { return };
+    let board = "[models.obc]\nkind = 'leon3'\nprogram = 'guest.elf'\non_halt = 'end'\n";
+    desk.write("bench.toml", board);
+    let page = Page::open(&desk, "run bench.toml --for 1s --out first");
+    page.process.finish().fails(1, "illegal instruction");
+    let (bench, address) = serve(&desk, "run bench.toml --replay first");
+    let printed = debug(&desk, "guest.elf", &address, "continue; backtrace; continue");
+    assert_shows(&printed, &["received signal SIGILL", "#0  ", "terminated with signal SIGABRT"]);
+    bench.finish().fails(1, "illegal instruction");
+}
+
+#[test]
 fn a_call_from_gdb_keeps_the_callers_windows_at_every_depth() {
     let Some(desk) = desk_with("windows.S", &[]).filter(|_| has_gdb()) else { return };
     let (bench, address) = serve(&desk, "exec guest.elf");

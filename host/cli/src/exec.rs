@@ -112,7 +112,7 @@ pub fn run(
         (_, status @ 1..) => Ok(status),
         (Ending::Failed(failure), _) => Err(Failure::run(failure)),
         (Ending::Interrupted, _) => Ok(INTERRUPTED),
-        (Ending::Stopped(_), _) => Ok(0),
+        (Ending::Stopped(_) | Ending::Abandoned(_), _) => Ok(0),
         (Ending::Idle, _) => {
             Err(Failure::run(anyhow!("at {}: the board has nothing left to do", report.simulated)))
         }

@@ -22,6 +22,7 @@ function progress(end) {
   const button = el("button", { onclick: end, title: "Ends the process, once the report is written" }, "End");
   button.disabled = true;
   const row = el("div", { class: "row" }, state, bar, figures, button);
+  document.addEventListener("link", ({ detail }) => detail === "lost" && button.disabled && badge(state, "warn", "No link"));
   function update(standing) {
     const { runs, wall, seed, folder, parameters: { alpha, beta, delta } } = standing;
     const isOver = standing.state === "over";

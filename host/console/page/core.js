@@ -186,7 +186,7 @@ function showLoss(error) {
   } else if (ending) {
     showLink("ended", ending);
   } else {
-    const cause = error.status ? error.message : "flatsat has ended or does not answer";
+    const cause = error.status ? error.message : "flatsat has ended, or is stuck waiting for a model or a node";
     showLink("lost", `Link lost: ${cause}. Nothing here is live. Reconnecting…`);
   }
 }

@@ -7,12 +7,13 @@ import map from "./panels/map.js";
 import opm from "./panels/opm.js";
 import pictures from "./panels/pictures.js";
 import plots from "./panels/plots.js";
+import properties from "./panels/properties.js";
 import tasks from "./panels/tasks.js";
 import values from "./panels/values.js";
 
 // Each takes the models that no earlier one has covered, and gives panels:
 // {element, place: "top" | "stage" | "main" | "cards", paths?, update?(frame), covers?: [models]}.
-const MAKERS = [buttons, pictures, map, buses, tasks, opm, plots, values];
+const MAKERS = [buttons, pictures, map, properties, buses, tasks, opm, plots, values];
 
 function mount(section) {
   const places = Object.fromEntries(["top", "stage", "main", "cards"].map((name) => [name, el("div", { class: name })]));

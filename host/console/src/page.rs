@@ -8,12 +8,11 @@ macro_rules! files {
 const FILES: &[(&str, &[u8])] = files![
     "index.html", "style.css", "core.js", "main.js", "keys.js", "controls.js", "log.js", "plot.js",
     "overview.js", "overview.css", "panels/buses.js", "panels/buttons.js", "panels/map.js", "panels/opm.js",
-    "panels/parts.js", "panels/pictures.js", "panels/plots.js", "panels/tasks.js", "panels/values.js",
-    "joining.js",
+    "panels/parts.js", "panels/pictures.js", "panels/plots.js", "panels/properties.js", "panels/tasks.js",
+    "panels/values.js", "joining.js",
     "monitor.js", "monitor.css", "monitor-message.js", "monitor-table.js", "monitor-timeline.js",
     "topology.js", "topology.css", "shop.js", "shop.css", "tree.js", "values.js", "inject.js",
     "campaign.js", "campaign.css", "campaign-charts.js", "campaign-culprit.js", "campaign-runs.js",
-
 ];
 
 /// The media type and content of the file at a URL's path.

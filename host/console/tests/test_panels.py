@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import random
 import re
 
@@ -151,3 +152,26 @@ def test_every_demo_can_be_watched(start, run_flatsat):
         flatsat = start("demo", name, "--console", "--speed", "1", *settings)
         assert flatsat.url
         flatsat.kill()
+
+
+def test_properties_show_their_verdicts_as_they_fall_and_as_the_summary_has_them(console, page, tmp_path):
+    def wish(name, pattern, p):
+        return f'[[properties]]\nname = "{name}"\npattern = "{pattern}"\np = "tick.count {p}"\n'
+
+    wishes = [("small", "universality", "< 2"), ("huge", "existence", "> 99"), ("sane", "absence", "< 0")]
+    bench = '[bench]\nduration = "1s"\n[models.tick]\nkind = "signal.counter"\nperiod = "100ms"\n'
+    (tmp_path / "bench.toml").write_text(bench + "".join(wish(*one) for one in wishes))
+    flatsat = console("run", "bench.toml", "--hold", "--out", "out")
+    verdicts = page.get_by_role("group", name="Properties").locator("td:nth-child(2)")
+    expect(verdicts).to_have_text(["… open"] * 3)
+    for _ in range(4):
+        with page.expect_response("**/command"):
+            press(page, "Step")
+    expect(verdicts).to_have_text([re.compile("✕ VIOLATED at .00ms"), "… open", "… open"])
+    press(page, "Run")
+    expect(verdicts).to_have_text([re.compile("✕ VIOLATED at .00ms"), "✕ VIOLATED at 1s", "✓ holds"])
+    press(page, "End")
+    page.get_by_role("dialog").get_by_role("button", name="End the run").click()
+    assert flatsat.wait() == 1
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert [one["holds"] for one in summary["properties"]] == [False, False, True]

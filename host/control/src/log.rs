@@ -64,6 +64,7 @@ pub(crate) enum Action<'a> {
 pub(crate) enum End {
     Duration,
     Stopped(String),
+    Abandoned(String),
     Idle,
     Interrupted,
     Failed(String),
@@ -124,6 +125,7 @@ impl From<&Ending> for End {
         match ending {
             Ending::Duration => Self::Duration,
             Ending::Stopped(reason) => Self::Stopped(reason.clone()),
+            Ending::Abandoned(reason) => Self::Abandoned(reason.clone()),
             Ending::Idle => Self::Idle,
             Ending::Interrupted => Self::Interrupted,
             Ending::Failed(failure) => Self::Failed(failure.cause.clone()),

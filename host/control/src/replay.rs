@@ -26,8 +26,8 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// Why a replay stops whose log has no last line.
-    pub const CUT_OFF: &str = "the end of a log whose run was cut off";
+    /// How the reason begins for which a replay stops if its log does not lead to its run's end.
+    pub const PARTIAL: &str = "the end of a log whose run";
 
     /// Opens a log, or the one in a run's folder, and checks that it is of the plan's bench. The plan
     /// takes the log's seed and duration.
@@ -139,10 +139,10 @@ impl Replay {
             pending => pending,
         };
         let Some(line) = line else {
-            self.ending = Some(Ending::Stopped(Self::CUT_OFF.into()));
+            self.ending = Some(Ending::Abandoned(format!("{} was cut off", Self::PARTIAL)));
             return Ok(None);
         };
-        let position = line.position();
+        let (position, events) = (line.position(), session.kernel().events());
         let pause = session.runner.advance(to.min(position.time), condition);
         let is_early = matches!(
             pause,
@@ -153,6 +153,11 @@ impl Replay {
             return Ok(Some(pause));
         }
         session.runner.kernel.run_to(position)?;
+        // A processor may have stopped for its debugger, who must see that before the line takes effect.
+        if session.kernel().events() != events {
+            self.pending = Some(line);
+            return Ok(Some(Pause::Woken));
+        }
         let acted = match session.now() {
             now if now == position.time => self.act(session, line.action),
             now => Err(Rejection::Refused(format!("this is for {}, but the run is at {now}", position.time))),
@@ -185,11 +190,10 @@ impl Replay {
                 return Ok(Some(match end {
                     End::Duration => Ending::Duration,
                     End::Stopped(reason) => Ending::Stopped(reason),
+                    End::Abandoned(reason) => Ending::Abandoned(reason),
                     End::Idle => Ending::Idle,
                     End::Interrupted => Ending::Interrupted,
-                    End::Failed(cause) => {
-                        Ending::Stopped(format!("the end of a log whose run failed: {cause}"))
-                    }
+                    End::Failed(cause) => Ending::Abandoned(format!("{} failed: {cause}", Self::PARTIAL)),
                 }));
             }
         }

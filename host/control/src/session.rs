@@ -33,6 +33,8 @@ pub struct Session<'k> {
     pub(crate) end: Option<Time>,
     identity: Identity,
     log: Option<Log>,
+    /// Whether the run is stored at its end, so that a later one decides what it leaves open.
+    pub(crate) is_continued: bool,
     /// How many states the folder keeps.
     restored: u64,
     /// It is taken out while it gives its own commands.
@@ -51,7 +53,8 @@ impl<'k> Session<'k> {
     /// Logs to `folder`, if there is one. If that fails, the run has failed.
     pub fn new(runner: Runner<'k>, plan: &Plan, files: &Hashes, folder: Option<&Path>) -> Self {
         let identity = Identity::of(plan, files);
-        let mut session = Self { runner, end: plan.duration, identity, log: None, restored: 0, replay: None };
+        let (end, is_continued) = (plan.duration, plan.site.is_continued);
+        let mut session = Self { runner, end, is_continued, identity, log: None, restored: 0, replay: None };
         match folder.map(|folder| Log::create(folder, plan, files)).transpose() {
             Ok(log) => session.log = log,
             Err(cause) => drop(session.abort(cause)),

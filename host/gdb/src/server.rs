@@ -115,7 +115,7 @@ impl Server {
                 *client = Some(same);
                 return Ok(());
             }
-            Some(Err(Parting::Killed)) => return Err(Ending::Stopped("gdb".into())),
+            Some(Err(Parting::Killed)) => return Err(Ending::Abandoned("gdb".into())),
             Some(Err(Parting::Detached)) => "gdb has detached".into(),
             Some(Err(Parting::Vanished)) => "warning: gdb has gone without detaching".into(),
             Some(Err(Parting::Dropped(cause))) => {

@@ -52,17 +52,26 @@ pub enum Ending {
     Duration,
     /// A model, or whoever drove the run, ended it for this reason.
     Stopped(String),
+    /// Ended before its time for this reason, like an interruption that a person or a log has made.
+    Abandoned(String),
     /// No end time was set, and no event is left. A paced run waits instead.
     Idle,
     Interrupted,
     Failed(Failure),
 }
 
+impl Ending {
+    /// Whether the run has gone as far as it was meant to, so that it can be judged.
+    pub fn is_whole(&self) -> bool {
+        matches!(self, Self::Duration | Self::Stopped(_) | Self::Idle)
+    }
+}
+
 impl std::fmt::Display for Ending {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Duration => f.write_str("the duration is over"),
-            Self::Stopped(reason) => write!(f, "stopped by {reason}"),
+            Self::Stopped(reason) | Self::Abandoned(reason) => write!(f, "stopped by {reason}"),
             Self::Idle => f.write_str("no event is left"),
             Self::Interrupted => f.write_str("interrupted"),
             Self::Failed(failure) => f.write_str(&failure.cause),

@@ -1,8 +1,10 @@
 //! The monitors of a running bench.
 
 use flatsat_bench::{Plan, SettingError};
-use flatsat_expr::Condition;
-use flatsat_kernel::{Attention, Fault, FieldRef, Kernel, Level, Overseer, Oversight, Time, pack, unpack};
+use flatsat_expr::{Condition, Source};
+use flatsat_kernel::{
+    Attention, Fault, FieldRef, Kernel, Level, Overseer, Oversight, Time, ValueRef, pack, unpack,
+};
 
 use crate::monitor::{Conditions, Monitor};
 use crate::property::in_property;
@@ -40,6 +42,16 @@ pub struct Judge {
     since: Time,
 }
 
+struct AsItIs<'k>(&'k Kernel);
+
+impl Source<FieldRef> for AsItIs<'_> {
+    type Error = ();
+
+    fn value(&mut self, field: FieldRef) -> Result<ValueRef<'_>, ()> {
+        self.0.read(self.0.path_of(field)).ok_or(())
+    }
+}
+
 impl Judge {
     /// Whether to end the run as soon as no verdict can change any more. Set it before the run.
     pub fn stop_when_decided(&mut self, stops: bool) {
@@ -63,6 +75,16 @@ impl Judge {
     /// For a run that was cut off: the verdicts that going on could not have changed.
     pub fn decided(&self) -> impl Iterator<Item = Option<Verdict>> {
         self.monitors.iter().map(Monitor::decided)
+    }
+
+    /// The verdicts if the run ended with the kernel as it is, which changes nothing.
+    pub fn if_ended(&self, kernel: &Kernel) -> impl Iterator<Item = Verdict> {
+        self.monitors.iter().zip(&self.conditions).map(|(&(mut monitor), conditions)| {
+            if monitor.decided().is_none() {
+                monitor.see(kernel.now(), conditions.evaluate(&mut AsItIs(kernel)));
+            }
+            monitor.verdict()
+        })
     }
 
     /// Where judging began: later than zero after restoring a state that was not judged alike.

@@ -110,7 +110,7 @@ impl Stage {
                 return self.fail(position, format!("the run failed: {}", failure.cause));
             }
             Ending::Duration => "its duration is over (--for sets another)".into(),
-            Ending::Stopped(reason) => format!("stopped by {reason}"),
+            Ending::Stopped(reason) | Ending::Abandoned(reason) => format!("stopped by {reason}"),
             Ending::Idle => "no event is left".into(),
         };
         self.fail(position, format!("the bench ended before the script did: {why}"))

@@ -98,12 +98,12 @@ impl Outcome {
         }
         verdicts::require_none(&self.violated)?;
         match self.report.ending {
-            Ending::Stopped(reason) if reason == Replay::CUT_OFF => {
-                Err(Failure::undecided(anyhow!("the log is cut off, so only a part of its run was repeated")))
+            Ending::Abandoned(reason) if reason.starts_with(Replay::PARTIAL) => {
+                Err(Failure::undecided(anyhow!("the replay has come only to {reason}")))
             }
             _ if self.left_open.is_empty() => Ok(()),
             _ => Err(Failure::undecided(anyhow!(
-                "the run was interrupted before it had decided {}",
+                "the run was ended before it had decided {}",
                 self.left_open.join(", ")
             ))),
         }

@@ -34,7 +34,7 @@ pub struct Summary<'a> {
 pub fn ending(report: &Report) -> (&'static str, String) {
     let word = match report.ending {
         Ending::Duration => "duration",
-        Ending::Stopped(_) => "stopped",
+        Ending::Stopped(_) | Ending::Abandoned(_) => "stopped",
         Ending::Idle => "idle",
         Ending::Interrupted => "interrupted",
         Ending::Failed(_) => "failed",
@@ -79,13 +79,11 @@ impl Summary<'_> {
             .fold(0, i64::saturating_add)
     }
 
-    /// A run that was interrupted, has failed or is stored leaves open what going on could still have changed.
+    /// A run that was cut short, has failed or is stored leaves open what going on could still have changed.
     fn verdicts(&self) -> Vec<(&Property, Option<Verdict>)> {
         let Some(judge) = self.bench.kernel.overseer::<Judge>() else { return Vec::new() };
         let properties = judge.properties().iter();
-        match self.plan.site.is_continued
-            || matches!(self.report.ending, Ending::Interrupted | Ending::Failed(_))
-        {
+        match self.plan.site.is_continued || !self.report.ending.is_whole() {
             true => properties.zip(judge.decided()).collect(),
             false => properties.zip(judge.verdicts().iter().copied().map(Some)).collect(),
         }
@@ -211,6 +209,12 @@ impl fmt::Display for Summary<'_> {
             write!(f, "\n  value      {path} = {value}")?;
         }
         f.write_str(&verdicts::to_text(&self.verdicts(), |at| at.to_string()))?;
+        if self.plan.site.is_continued && !verdicts::undecided(&self.verdicts()).is_empty() {
+            write!(
+                f,
+                "\n  judged     not to the end: a run from the stored state decides what is undecided"
+            )?;
+        }
         if let Some(since) = self.judged_from() {
             write!(
                 f,

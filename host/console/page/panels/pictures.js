@@ -44,7 +44,10 @@ function picture({ pixels }, number) {
   };
 
   const element = panel("picture", pixels, el("div", { class: "screen" }, canvas, note), el("div", { class: "caption mono" }, size, meter, amount));
-  return { element, place: "stage", update: poller("panel_picture", REST_MS, () => ({ number, has, check }), take, refused) };
+  const poll = poller("panel_picture", REST_MS, () => ({ number, has, check }), take, refused);
+  // Unlike the fields, it cannot be read once more after the end.
+  const update = ({ takes_commands }) => (takes_commands ? poll() : setText(size, "As last read, before the end"));
+  return { element, place: "stage", update };
 }
 
 export default () => (bench.layout.pictures ?? []).map(picture);

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use flatsat_bench::Plan;
 use flatsat_kernel::{Description, EntryInfo, FieldInfo, Kernel, Port, Role, Time, Type};
+use flatsat_properties::Judge;
 use serde_json::{Value, json};
 
 use crate::layout::Layout;
@@ -58,8 +59,11 @@ pub fn whole(plan: &Plan, kernel: &Kernel, circumstances: &Circumstances, layout
     let models = (kernel.shop().iter()).map(|one| {
         model(one, nodes.get(&one.name).copied(), circumstances.real.contains(&one.name.as_str()))
     });
+    let properties = (kernel.overseer().map_or(&[][..], Judge::properties).iter())
+        .map(|property| json!({"name": property.name, "meaning": property.to_string()}));
     json!({
         "mode": "run",
+        "properties": properties.collect::<Value>(),
         "title": plan.source.name,
         "armed": plan.site.armed,
         "debugged": circumstances.is_debugged,

@@ -169,6 +169,7 @@ fn frame(view: &View, paths: Vec<String>, log_after: u64, takes_commands: bool) 
         "nodes": nodes.collect::<Value>(),
         "values": paths.into_iter().zip(view.values.iter().map(value::to_json)).collect::<Map<_, _>>(),
         "forced": view.forced,
+        "verdicts": view.verdicts.iter().map(|it| json!({"holds": it.holds, "text": it.text})).collect::<Value>(),
         "log": log(&view.log, log_after),
     })
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{SyncSender, TrySendError};
 use std::sync::{Arc, OnceLock};
 
 use flatsat_expr::Condition;
-use flatsat_kernel::{FieldRef, Rejection, Speed, Time, Value, Waker, is_name};
+use flatsat_kernel::{Ending, FieldRef, Rejection, Speed, Time, Value, Waker, is_name};
 use flatsat_proto::control::control_server::Control;
 use flatsat_proto::control::goal::Limit;
 use flatsat_proto::control::stimulus::Text;
@@ -58,6 +58,14 @@ impl Drop for Farewell {
 }
 
 impl Calls {
+    pub(super) async fn end_as(&self, ending: Ending) -> Answer<proto::Status> {
+        self.steer(Request::new(ending), |desk, ending| {
+            desk.switch(Mode::Over(ending), Outcome::Superseded);
+            desk.session.runner.kernel.position().map(drop).map_err(failed)
+        })
+        .await
+    }
+
     /// Has the run's thread do the job, and waits for its reply.
     async fn post<T: Send + 'static>(
         &self,
@@ -244,7 +252,10 @@ impl Control for Calls {
     async fn look(&self, request: Request<proto::Glance>) -> Answer<proto::View> {
         self.ask(request, |desk, proto::Glance { paths, log_after }| {
             desk.session.runner.kernel.wait_for_nodes().map_err(failed)?;
-            Ok(proto::View { values: values(desk, Paths { paths })?, ..desk.view(log_after) })
+            Ok(proto::View {
+                values: values(desk, Paths { paths })?,
+                ..desk.view(log_after, desk.session.ending())
+            })
         })
         .await
     }
@@ -323,12 +334,8 @@ impl Control for Calls {
         .await
     }
 
-    async fn end(&self, request: Request<Empty>) -> Answer<proto::Status> {
-        self.steer(request, |desk, _| {
-            desk.switch(Mode::Over, Outcome::Superseded);
-            desk.session.runner.kernel.position().map(drop).map_err(failed)
-        })
-        .await
+    async fn end(&self, _: Request<Empty>) -> Answer<proto::Status> {
+        self.end_as(Ending::Stopped("a client".into())).await
     }
 
     async fn subscribe(&self, request: Request<Paths>) -> Answer<Stream<Samples>> {

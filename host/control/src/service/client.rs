@@ -1,5 +1,6 @@
 //! The service's calls for a client in the same process, which needs no port.
 
+use flatsat_kernel::Ending;
 use flatsat_proto::control::control_server::Control;
 use flatsat_proto::control::{
     Assignment, Done, Empty, Glance, Goal, Name, Paths, Shop, Speed, Status, Steps, Stimulus, Values, View,
@@ -50,7 +51,11 @@ impl Client {
         set_speed(Speed) -> Status;
         store(Name) -> Status;
         restore(Name) -> Status;
-        end() -> Status;
+    }
+
+    /// Unlike a test's end, a person's says nothing of whether the run has gone far enough to be judged.
+    pub fn abandon(&self) -> Result<Status, String> {
+        wait(self.0.end_as(Ending::Abandoned("the operator".into())))
     }
 
     /// Has the run's thread look at the bench between two instants. Nothing is logged, so `look` may only read.

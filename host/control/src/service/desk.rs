@@ -6,6 +6,7 @@ use std::sync::mpsc::Receiver;
 
 use flatsat_expr::Condition;
 use flatsat_kernel::{Ending, FieldRef, Kernel, Pause, Time};
+use flatsat_properties::Judge;
 use flatsat_proto::control::{self as proto, Outcome, State};
 use flatsat_simnet::{Network, Step};
 use tokio::sync::oneshot;
@@ -34,7 +35,8 @@ pub enum Mode {
     Held,
     Running,
     Pursuing(Goal, Reply<proto::Status>),
-    Over,
+    /// Unless the run has its own ending already.
+    Over(Ending),
 }
 
 /// When the run waits for its clients.
@@ -85,8 +87,9 @@ impl<'s, 'k> Desk<'s, 'k> {
         self.is_debugged = true;
         let ending = debugger(self);
         self.is_debugged = false;
-        let has_run_out = matches!(self.session.ending(), Some(Ending::Duration | Ending::Stopped(_)));
-        if !(self.holds_at_end && has_run_out) || matches!(self.mode, Mode::Over) {
+        let has_run_out =
+            self.session.ending().is_some_and(|end| !matches!(end, Ending::Interrupted | Ending::Failed(_)));
+        if !(self.holds_at_end && has_run_out) || matches!(self.mode, Mode::Over(_)) {
             return ending;
         }
         self.mode = Mode::Held;
@@ -106,8 +109,8 @@ impl<'s, 'k> Desk<'s, 'k> {
     fn do_jobs(&mut self) -> Result<(), Ending> {
         while let Ok(job) = self.mailbox.try_recv() {
             job(self);
-            if matches!(self.mode, Mode::Over) {
-                return Err(self.session.ending().unwrap_or(Ending::Stopped("a client".into())));
+            if let Mode::Over(ending) = &self.mode {
+                return Err(self.session.ending().unwrap_or(ending.clone()));
             }
         }
         self.feeds.prune(self.session.runner.kernel);
@@ -147,7 +150,7 @@ impl<'s, 'k> Desk<'s, 'k> {
     fn go_on(&mut self) -> Pause {
         let session = &mut *self.session;
         match &mut self.mode {
-            Mode::Held | Mode::Over => session.runner.hold(),
+            Mode::Held | Mode::Over(_) => session.runner.hold(),
             Mode::Running => session.advance(Time::MAX, None),
             Mode::Pursuing(_, reply) if reply.is_closed() => Pause::Reached,
             Mode::Pursuing(Goal { time, until }, _) => match until {
@@ -209,7 +212,7 @@ impl<'s, 'k> Desk<'s, 'k> {
     fn present_status(&self) -> proto::Status {
         let reason = match (self.session.ending(), &self.mode) {
             (Some(ending), _) => Some(ending.to_string()),
-            (None, Mode::Over) => Some("stopped by a client".into()),
+            (None, Mode::Over(ending)) => Some(ending.to_string()),
             _ => None,
         };
         let state = match self.mode {
@@ -229,7 +232,7 @@ impl<'s, 'k> Desk<'s, 'k> {
     }
 
     /// All but the values of fields. It changes nothing, so a run that has failed has one too.
-    pub fn view(&mut self, log_after: u64) -> proto::View {
+    pub fn view(&mut self, log_after: u64, ending: Option<Ending>) -> proto::View {
         let kernel = self.session.kernel();
         let all = || kernel.values().filter_map(|(path, _)| kernel.field(&path).ok()).collect();
         let forced = self.fields.get_or_insert_with(all).iter().filter(|&&field| kernel.is_forced(field));
@@ -247,7 +250,25 @@ impl<'s, 'k> Desk<'s, 'k> {
             lateness: self.session.runner.lateness().map(wire::lateness),
             nodes: nodes.collect(),
             log: self.feeds.lines_after(log_after),
+            verdicts: self.verdicts(ending),
         }
+    }
+
+    fn verdicts(&self, ending: Option<Ending>) -> Vec<proto::Verdict> {
+        let kernel = self.session.kernel();
+        let Some(judge) = kernel.overseer::<Judge>() else { return Vec::new() };
+        let is_whole = ending.is_some_and(|ending| ending.is_whole());
+        let verdicts: Vec<_> = match is_whole && !self.session.is_continued {
+            true => judge.if_ended(kernel).map(Some).collect(),
+            false => judge.decided().collect(),
+        };
+        (judge.properties().iter().zip(verdicts))
+            .map(|(property, verdict)| proto::Verdict {
+                property: property.name.clone(),
+                holds: verdict.map(|verdict| verdict.holds),
+                text: verdict.map_or("open".into(), |verdict| verdict.to_string()),
+            })
+            .collect()
     }
 
     /// Also says whether there were subscribers.
@@ -259,7 +280,7 @@ impl<'s, 'k> Desk<'s, 'k> {
         let values = self.session.kernel().values().take_while(|_| self.fields.is_some());
         let values = values.map(|(path, value)| (path, wire::encode(value))).collect();
         (
-            Remains { view: proto::View { status, ..self.view(0) }, values },
+            Remains { view: proto::View { status, ..self.view(0, Some(ending.clone())) }, values },
             self.feeds.close(self.session.runner.kernel),
         )
     }
