@@ -21,7 +21,7 @@ mod typed;
 #[allow(dead_code)]
 #[path = "../../host/sparc/tests/cpu/assemble.rs"]
 mod assemble;
-#[allow(unused_imports)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../host/sparc/tests/cpu/engines.rs"]
 mod engines;
 
